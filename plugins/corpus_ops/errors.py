@@ -1,0 +1,25 @@
+"""What can go wrong, sorted by whether trying again can help."""
+
+
+class CorpusError(Exception):
+    """A failure whose message tells the user the cause."""
+
+
+class PermanentError(CorpusError):
+    """Trying again changes nothing, so Airflow fails the task at once."""
+
+
+class SettingsError(PermanentError, ValueError):
+    """A recipe, option or form value is wrong."""
+
+
+class InputError(PermanentError, ValueError):
+    """A file that the user gave cannot be fetched or read. The message names it."""
+
+
+class DamagedError(PermanentError):
+    """A file in the store is missing, or differs from its manifest."""
+
+
+class TransientError(CorpusError):
+    """A passing fault, such as a lost connection or a killed worker. Airflow retries the task."""
