@@ -1,0 +1,160 @@
+"""Machine operations that Numba lacks, in portable LLVM. Only kernels and helpers can call them.
+
+Arrays are contiguous. `at` counts elements of the array and is never negative. Where Numba's bounds checks
+are on, every access here is checked over its whole width. Byte order is little-endian.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def without_refcounts(kernel: Any) -> Any:
+    """Goes above `@kernel` where the kernel neither allocates nor returns arrays.
+
+    It and its helpers then pass arrays around without atomic reference counting, and compile sooner.
+    """
+    kernel.targetoptions["_nrt"] = False
+    return kernel
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, size: Any = None) -> Any:
+    """A pointer to element `at`. With `size`, that many bytes from there on are bounds-checked."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if size is not None and context.enable_boundscheck:
+        end = builder.add(builder.mul(at, fields.itemsize), size)
+        past = builder.icmp_unsigned(">", end, builder.mul(fields.nitems, fields.itemsize))
+        with cgutils.if_unlikely(builder, builder.or_(past, builder.icmp_signed("<", at, _INT64(0)))):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+    return builder.gep(fields.data, [at])
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any, size: int) -> Any:
+    return builder.bitcast(_address(context, builder, array_type, array, at, _INT64(size)), kind.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """`array[at]` without the test for a negative index. The array counts as flat."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], _INT64(1)))
+
+    return array.dtype(array, types.int64), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """`array[at] = value` without the test for a negative index. The array counts as flat."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], _INT64(1)))
+
+    return types.void(array, types.int64, array.dtype), build
+
+
+@intrinsic
+def load64(typing: Any, array: Any, at: Any) -> Any:
+    """The eight bytes from element `at` on, as uint64, however they are aligned."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, args[0], args[1], _INT64, 8), align=1)
+
+    return types.uint64(array, types.int64), build
+
+
+@intrinsic
+def store64(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write eight bytes from element `at` on, however they are aligned."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], _INT64, 8), align=1)
+
+    return types.void(array, types.int64, types.uint64), build
+
+
+@intrinsic
+def memcpy(typing: Any, target: Any, target_at: Any, source: Any, source_at: Any, size: Any) -> Any:
+    """Copy `size` bytes between ranges that do not overlap. A constant size becomes a few moves."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to = _address(context, builder, target, args[0], args[1], args[4])
+        origin = _address(context, builder, source, args[2], args[3], args[4])
+        cgutils.raw_memcpy(builder, to, origin, args[4], 1)
+
+    return types.void(target, types.int64, source, types.int64, types.int64), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start fetching element `at` into the cache. It may lie outside the array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, args[0], args[1]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        for_reading, all_levels, as_data = _INT32(0), _INT32(3), _INT32(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, all_levels, as_data])
+
+    return types.void(array, types.int64), build
+
+
+def _on_bits(operation: Callable[[Any, Any], Any], result: Any = types.int64) -> Any:
+    return result(types.uint64), lambda context, builder, signature, args: operation(builder, args[0])
+
+
+@intrinsic
+def trailing_zeros(typing: Any, bits: Any) -> Any:
+    """The position of the lowest set bit, as int64; 64 for zero."""
+    return _on_bits(lambda builder, value: builder.cttz(value, cgutils.false_bit))
+
+
+@intrinsic
+def leading_zeros(typing: Any, bits: Any) -> Any:
+    """63 less the position of the highest set bit, as int64; 64 for zero."""
+    return _on_bits(lambda builder, value: builder.ctlz(value, cgutils.false_bit))
+
+
+@intrinsic
+def count_ones(typing: Any, bits: Any) -> Any:
+    return _on_bits(lambda builder, value: builder.ctpop(value))
+
+
+def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) -> Any:
+    """Bit i of the uint64 result is `test` of byte `at + i`. LLVM picks the machine's vector instructions."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    vector = ir.VectorType(_BYTE, width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def spread(byte: Any) -> Any:
+            first = builder.insert_element(vector(None), byte, _INT32(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
+
+        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, vector.count), align=1)
+        passed = test(builder, block, *map(spread, args[3:]))
+        return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)
+
+    return types.uint64(array, types.int64, width, *[types.uint8] * bounds), build
+
+
+@intrinsic(prefer_literal=True)
+def bytes_equal(typing: Any, array: Any, at: Any, width: Any, byte: Any) -> Any:
+    """A bit for each of `width` bytes (a constant: 16, 32 or 64) from `at` on, set where it equals `byte`."""
+    return _byte_mask(array, width, 1, lambda builder, block, byte: builder.icmp_unsigned("==", block, byte))
+
+
+@intrinsic(prefer_literal=True)
+def bytes_between(typing: Any, array: Any, at: Any, width: Any, low: Any, high: Any) -> Any:
+    """Like `bytes_equal`, set where `low <= byte <= high`."""
+
+    def test(builder: Any, block: Any, low: Any, high: Any) -> Any:
+        return builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
+
+    return _byte_mask(array, width, 2, test)
