@@ -1,0 +1,247 @@
+"""The merge loop.
+
+Every merge makes a symbol that the row never held before. So a pair gets all its places at once, in ascending order,
+and from then on only loses some. Lists and heap entries may therefore be stale: both are checked when they are used.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from corpus_ops.jit import helper, kernel
+from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
+from corpus_ops.tokenization.training_cells import BLOCK_BITS, GAP
+from corpus_ops.tokenization.training_pairs import NO_LIST, SYMBOL_BITS, SYMBOL_MASK, append, find, home_of, key_of
+
+# A heap entry: a pair, an upper bound of its count, and its list.
+CANDIDATE = np.dtype([("total", np.int64), ("key", np.int64), ("start", np.uint32), ("end", np.uint32)], align=True)
+# What one merge has seen of one symbol on one side. Symbol s has entry 2s + side.
+NEIGHBOUR = np.dtype([("total", np.int64), ("places", np.uint32), ("cursor", np.uint32)], align=True)
+LEFT, RIGHT = 0, 1
+MERGE = np.dtype([("left", np.int64), ("right", np.int64), ("result", np.int64), ("uses", np.int64)], align=True)
+STATE = np.dtype(
+    [
+        ("merges", np.int64),
+        ("next_symbol", np.int64),
+        ("reserved_end", np.int64),  # where the reserved words end in the row
+        ("floor", np.int64),  # a pair that counts less is forgotten
+        ("list_floor", np.int64),  # a pair that counts less has no list, and is not in the heap
+        ("table_used", np.int64),
+        ("heap_used", np.int64),
+        ("lists_used", np.int64),
+    ],
+    align=True,
+)
+_BATCH = 256  # places that are checked and then merged while their cells are in the cache
+_AHEAD = 32
+
+
+@helper
+def _beats(total: int, key: int, other: Any) -> bool:
+    return (total > other.total) | ((total == other.total) & (key < other.key))
+
+
+@helper
+def _put(entry: Any, total: int, key: int, start: int, end: int) -> None:
+    entry.total, entry.key, entry.start, entry.end = total, key, start, end
+
+
+@helper
+def _push(heap: Any, state: Any, total: int, key: int, start: int, end: int) -> None:
+    at = state.heap_used
+    state.heap_used += 1
+    while at and _beats(total, key, heap[(at - 1) >> 1]):
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    _put(heap[at], total, key, start, end)
+
+
+@helper
+def _sink_top(heap: Any, size: int) -> None:
+    top = heap[0]
+    total, key, start, end = top.total, top.key, top.start, top.end
+    at, child = 0, 1
+    while child < size:
+        sibling = heap[min(child + 1, size - 1)]
+        child += _beats(sibling.total, sibling.key, heap[child])
+        if _beats(total, key, heap[child]):
+            break
+        heap[at] = heap[child]
+        at, child = child, 2 * child + 1
+    _put(heap[at], total, key, start, end)
+
+
+@helper
+def _settle(heap: Any, table: Any, state: Any) -> None:
+    """Bring the best pair to the top, or empty the heap if that pair may be one without a list."""
+    while state.heap_used:
+        top = heap[0]
+        total = find(table, top.key).total
+        if total == top.total:
+            break
+        top.total = total
+        if total < state.list_floor:
+            state.heap_used -= 1
+            heap[0] = heap[state.heap_used]
+        _sink_top(heap, state.heap_used)
+
+
+@helper
+def _new_symbol(cells: Any, widths: Any, lists: Any, top: Any, state: Any) -> int:
+    """The symbol of the reserved word that the pair spells, or else the next free one."""
+    left, right = top.key >> SYMBOL_BITS, top.key & SYMBOL_MASK
+    for entry in range(top.start, top.end):
+        place = lists[entry]
+        if place >= state.reserved_end:
+            break
+        if cells[place - 1] != left or cells[place] != right:
+            continue
+        if cells[place - widths[left] - 1] == GAP and cells[place + widths[right]] == GAP:
+            gaps = 0
+            for at in range(place):
+                gaps += cells[at] == GAP
+            return gaps
+    state.next_symbol += 1
+    return state.next_symbol - 1
+
+
+@helper
+def _tally(neighbours: Any, seen: Any, seen_count: int, index: int, weight: int) -> int:
+    neighbour = neighbours[np.uint64(index)]
+    store(seen, seen_count, index)
+    seen_count += neighbour.places == 0
+    neighbour.total += weight
+    neighbour.places += 1
+    return seen_count
+
+
+@helper
+def _rewrite(
+    cells: Any, widths: Any, weights: Any, lists: Any, neighbours: Any, seen: Any, top: Any, merge: Any
+) -> tuple[int, int]:
+    """Merge the pair from left to right and tally its neighbours. Its list shrinks to the places that were merged."""
+    left, right, result = merge.left, merge.right, merge.result
+    left_width, right_width = widths[left], widths[right]
+    entry, end = np.int64(top.start), np.int64(top.end)
+    merged, seen_count, uses = entry, 0, 0
+    for ahead in range(entry, min(entry + _AHEAD, end)):
+        prefetch(cells, load(lists, ahead))
+    while entry < end:
+        # Stale places come at random, so they are sifted out first, without a branch.
+        first = valid = merged
+        stop = min(entry + _BATCH, end)
+        while entry < stop:
+            prefetch(cells, load(lists, min(entry + _AHEAD, end - 1)))
+            place = load(lists, entry)
+            prefetch(weights, place >> BLOCK_BITS)
+            store(lists, valid, place)
+            valid += (load(cells, place - 1) == left) & (load(cells, place) == right)
+            entry += 1
+        for index in range(first, valid):
+            place = load(lists, index)
+            if load(cells, place - 1) != left:  # in a run such as "aaa", the merge before took this token
+                continue
+            start, after, weight = place - left_width, place + right_width, load(weights, place >> BLOCK_BITS)
+            seen_count = _tally(neighbours, seen, seen_count, 2 * load(cells, start - 1) + LEFT, weight)
+            seen_count = _tally(neighbours, seen, seen_count, 2 * load(cells, after) + RIGHT, weight)
+            store(cells, start, result)
+            store(cells, place, result)  # marks the place as stale
+            store(cells, after - 1, result)
+            store(lists, merged, place)
+            merged += 1
+            uses += weight
+    merge.uses = uses
+    return merged, seen_count
+
+
+@helper
+def _key_beside(index: int, left: int, right: int) -> Any:
+    """The pair that a neighbour forms with a token that starts as `left` and ends as `right`."""
+    return key_of(index >> 1, left) if index & 1 == LEFT else key_of(right, index >> 1)
+
+
+@helper
+def _recount(table: Any, heap: Any, neighbours: Any, seen: Any, seen_count: int, merge: Any, state: Any) -> None:
+    """Move the neighbours' counts from the old pairs to the new ones, and set lists aside for those."""
+    left, right, result = merge.left, merge.right, merge.result
+    for at in range(seen_count + _AHEAD):
+        if at < seen_count:
+            prefetch(table, home_of(table, _key_beside(load(seen, at), left, right)))
+        if at >= _AHEAD:
+            index = load(seen, at - _AHEAD)
+            neighbour, old = neighbours[np.uint64(index)], find(table, _key_beside(index, left, right))
+            old.total -= neighbour.total
+            old.places -= neighbour.places
+    find(table, key_of(left, right)).total = 0
+    # In "abab" the first merge saw "a" on its right, which the second has taken since.
+    taken, twice = neighbours[2 * left + RIGHT], neighbours[2 * result + LEFT]
+    taken.total -= twice.total
+    taken.places -= twice.places
+    for at in range(seen_count):
+        index = load(seen, at)
+        neighbour = neighbours[np.uint64(index)]
+        if neighbour.total >= state.floor and index >> 1 != GAP:
+            key = _key_beside(index, result, result)
+            new = find(table, key)
+            new.key, new.total, new.places = key, neighbour.total, neighbour.places
+            state.table_used += 1
+            if neighbour.total >= state.list_floor:
+                neighbour.cursor = state.lists_used
+                state.lists_used += neighbour.places
+                _push(heap, state, neighbour.total, key, neighbour.cursor, state.lists_used)
+
+
+@helper
+def _list_new_pairs(cells: Any, widths: Any, lists: Any, neighbours: Any, merge: Any, start: int, end: int) -> None:
+    left_width, right_width = widths[merge.left], widths[merge.right]
+    for entry in range(start, end):
+        prefetch(cells, load(lists, min(entry + _AHEAD, end - 1)))
+        place = load(lists, entry)
+        first, after = place - left_width, place + right_width
+        append(lists, neighbours[np.uint64(2 * load(cells, first - 1) + LEFT)], first)
+        append(lists, neighbours[np.uint64(2 * load(cells, after) + RIGHT)], after)
+
+
+@without_refcounts
+@kernel
+def merge_until(
+    cells: Any,
+    widths: Any,
+    weights: Any,
+    table: Any,
+    heap: Any,
+    lists: Any,
+    neighbours: Any,
+    seen: Any,
+    merges: Any,
+    states: Any,
+    symbol_limit: int,
+) -> bool:
+    """Merge until the next symbol would be `symbol_limit`. False if the lists must be made anew before that."""
+    state = states[0]
+    while state.next_symbol < symbol_limit:
+        _settle(heap, table, state)
+        if not state.heap_used:
+            return False
+        top = heap[0]
+        places = np.int64(find(table, top.key).places)
+        new_pairs = 2 * min(places, state.next_symbol + 1)
+        if (
+            state.lists_used + 2 * places > len(lists)
+            or state.heap_used + new_pairs > len(heap)
+            or 2 * (state.table_used + new_pairs) > len(table)
+        ):
+            return False
+        merge = merges[state.merges]
+        state.merges += 1
+        merge.left, merge.right = top.key >> SYMBOL_BITS, top.key & SYMBOL_MASK
+        merge.result = _new_symbol(cells, widths, lists, top, state)
+        widths[merge.result] = widths[merge.left] + widths[merge.right]
+        start = np.int64(top.start)
+        end, seen_count = _rewrite(cells, widths, weights, lists, neighbours, seen, top, merge)
+        _recount(table, heap, neighbours, seen, seen_count, merge, state)
+        _list_new_pairs(cells, widths, lists, neighbours, merge, start, end)
+        for at in range(seen_count):
+            neighbour = neighbours[np.uint64(load(seen, at))]
+            neighbour.total, neighbour.places, neighbour.cursor = 0, 0, NO_LIST
+    return True

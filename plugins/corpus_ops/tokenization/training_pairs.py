@@ -1,0 +1,124 @@
+"""The table of pair counts, and the lists of the places where pairs stand.
+
+A place is the index of the first cell of a pair's right token. The table uses linear probing, and key 0 marks a free
+slot. Updates for a pair that it lacks fall into a free slot, where they do no harm; that spares a branch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_ops.jit import helper, kernel
+from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
+from corpus_ops.tokenization.training_cells import BLOCK, BLOCK_BITS, GAP
+
+# `total` is the pair's count in the text, `places` that among the distinct words; `cursor` is where its list goes on.
+PAIR = np.dtype([("key", np.int64), ("total", np.int64), ("places", np.uint32), ("cursor", np.uint32)], align=True)
+SYMBOL_BITS = 32
+SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
+NO_LIST = 0  # a cursor that never advances, so what is written there is lost
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def table_of(pairs: NDArray[Any], slots: int) -> NDArray[Any]:
+    table = np.zeros(slots, PAIR)
+    _insert(pairs, table)
+    return table
+
+
+def pairs_in(table: NDArray[Any], floor: int) -> NDArray[Any]:
+    """The pairs that count at least `floor`. The table is spent."""
+    return table[: _gather(table, floor)].copy()
+
+
+def count_pairs(cells: NDArray[Any], weights: NDArray[np.int64], floor: int) -> NDArray[Any]:
+    """The pairs that count at least `floor`, in a row whose tokens are one cell wide."""
+    table = np.zeros(min(1 << 16, 4 * len(cells)), PAIR)
+    block = used = 0
+    while True:
+        block, used = _count(cells, weights, table, block, used)
+        if block == len(weights):
+            return pairs_in(table, floor)
+        table = table_of(pairs_in(table, 0), 4 * len(table))
+
+
+def list_places(cells: NDArray[Any], pairs: NDArray[Any], lists: NDArray[np.uint32]) -> None:
+    """Write each pair's places into `lists`, ascending from its cursor. Tokens must be one cell wide."""
+    _list_places(cells, table_of(pairs, 4 * len(pairs) + min(len(cells), 1 << 14)), lists)
+
+
+@helper
+def key_of(left: int, right: int) -> Any:
+    """Keys sort as (left, right) does."""
+    return np.int64(left) << SYMBOL_BITS | np.int64(right)
+
+
+@helper
+def home_of(table: Any, key: int) -> Any:
+    return np.int64((np.uint64(key) * _GOLDEN >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
+
+
+@helper
+def find(table: Any, key: int) -> Any:
+    """The key's slot, or the free one where it belongs."""
+    slot = home_of(table, key)
+    while True:
+        pair = table[np.uint64(slot)]
+        if min(pair.key ^ key, pair.key) <= 0:
+            return pair
+        slot = slot + 1 if slot + 1 < len(table) else 0
+
+
+@helper
+def append(lists: Any, owner: Any, place: int) -> None:
+    cursor = owner.cursor
+    store(lists, cursor, place)
+    owner.cursor = cursor + (cursor != NO_LIST)
+
+
+@without_refcounts
+@kernel
+def _insert(pairs: Any, table: Any) -> None:
+    for index in range(len(pairs)):
+        prefetch(table, home_of(table, pairs[min(index + 16, len(pairs) - 1)].key))
+        pair = pairs[index]
+        slot = find(table, pair.key)
+        slot.key, slot.total, slot.places, slot.cursor = pair.key, pair.total, pair.places, pair.cursor
+
+
+@without_refcounts
+@kernel
+def _gather(table: Any, floor: int) -> int:
+    kept = 0
+    for slot in range(len(table)):
+        pair = table[slot]
+        wanted = (pair.total >= floor) & (pair.key >> SYMBOL_BITS != GAP) & (pair.key & SYMBOL_MASK != GAP)
+        table[kept] = pair
+        kept += wanted
+    return kept
+
+
+@without_refcounts
+@kernel
+def _count(cells: Any, weights: Any, table: Any, block: int, used: int) -> tuple[int, int]:
+    """Count from `block` on, until the table is half full."""
+    while block < len(weights) and 2 * (used + BLOCK) <= len(table):
+        weight, start = weights[block], block << BLOCK_BITS
+        for place in range(max(start, 1), start + BLOCK):
+            key = key_of(load(cells, place - 1), load(cells, place))
+            pair = find(table, key)
+            if pair.key == 0:
+                used += key != 0
+                pair.key, pair.total, pair.places = key, 0, 0
+            pair.total += weight
+            pair.places += 1
+        block += 1
+    return block, used
+
+
+@without_refcounts
+@kernel
+def _list_places(cells: Any, table: Any, lists: Any) -> None:
+    for place in range(1, len(cells)):
+        append(lists, find(table, key_of(load(cells, place - 1), load(cells, place))), place)
