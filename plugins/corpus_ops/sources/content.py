@@ -1,0 +1,72 @@
+"""Turns what a server sent into the file that was asked for, or says why it is not."""
+
+import itertools
+import re
+import zlib
+from collections.abc import Iterator
+
+from corpus_ops.errors import InputError
+from corpus_ops.formats.detection import format_of
+from corpus_ops.naming import compression_of
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted
+
+_GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
+_HEAD_SIZE = 1024
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<")
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype\s+html|html|head|body)\b", re.I)
+
+
+def is_encoded(body: Body, name: str) -> bool:
+    """Whether the body claims a gzip layer. Object stores pass on any label, so those that name no coding are ignored."""
+    codings = set(re.findall(r"[\w-]+", body.content_encoding.lower())) - {compression_of(name)} - {"gzip"}
+    if unknown := codings & {"br", "compress", "deflate", "zstd"}:
+        raise InputError(f"the server sends Content-Encoding: {unknown.pop()}, which was not asked for")
+    return "gzip" in body.content_encoding.lower()
+
+
+def decoded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Remove `Content-Encoding: gzip`. On a .gz file that label may mean a second layer, or just the file's own."""
+    head, chunks = _peek(chunks, 1 << 16)
+    if not head.startswith(_GZIP_MAGIC):
+        return chunks
+    if compression_of(name) == "gzip" and not next(_gunzip(iter([head])), b"").startswith(_GZIP_MAGIC):
+        return chunks
+    return _gunzip(chunks)
+
+
+def refuse_web_page(chunks: Iterator[bytes], content_type: str, name: str, format: str | None) -> Iterator[bytes]:
+    """Login and error pages often come with status 200. Only plain text can rightly look like one."""
+    head, chunks = _peek(chunks, _HEAD_SIZE)
+    labelled = "html" in content_type.lower() and _MARKUP.match(head)
+    if format and format_of(name) is None:
+        is_page = format not in ("text", "lines") and (labelled or _WEB_PAGE.match(head[:_HEAD_SIZE]))
+    elif (format or format_of(name)) in ("text", "lines") and not compression_of(name):
+        is_page = labelled
+    else:
+        is_page = labelled or _WEB_PAGE.match(head[:_HEAD_SIZE])
+    if is_page:
+        raise InputError("the server sent an HTML page instead of the file: a login, error or index page?")
+    return chunks
+
+
+def _peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    head = b""
+    while len(head) < size and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    return head, itertools.chain([head], chunks)
+
+
+def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    member = zlib.decompressobj(_GZIP_WINDOW)
+    try:
+        for chunk in chunks:
+            while chunk:
+                if member.eof:
+                    member = zlib.decompressobj(_GZIP_WINDOW)
+                yield member.decompress(chunk, CHUNK_SIZE)
+                chunk = member.unused_data if member.eof else member.unconsumed_tail
+        yield member.flush()
+    except zlib.error:
+        raise Interrupted("the gzip encoding of the body is corrupt") from None
+    if not member.eof:
+        raise Interrupted("the gzip encoding of the body ends early")

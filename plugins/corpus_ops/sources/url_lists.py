@@ -1,0 +1,125 @@
+"""Sources that are a file of addresses, one per line, and the names of files that only an address describes."""
+
+import io
+import os
+import posixpath
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote, urljoin
+
+import msgspec
+
+from corpus_ops.errors import InputError
+from corpus_ops.formats.detection import format_of
+from corpus_ops.naming import compression_of, format_size, is_url
+from corpus_ops.recipe import Source
+from corpus_ops.sources.clutter import clutter_reason
+from corpus_ops.sources.credentials import Credentials
+from corpus_ops.sources.fetching import fetch
+from corpus_ops.sources.files import UNDATED, Listing, SourceFile
+from corpus_ops.sources.redaction import fingerprint, is_http, redact
+from corpus_ops.sources.transfer import Missing, Patience
+
+_LARGEST_LIST = 100_000_000
+
+
+def file_name_in(uri: str) -> str:
+    """The last part of the path, or of a query value where only that tells a format: `/get?file=a.jsonl`."""
+    if not is_http(uri):
+        return redact(uri).rpartition("/")[2]
+    address, _, query = redact(uri).partition("?")
+    paths = [unquote("/".join(address.split("/")[3:])), *(value for _, value in parse_qsl(query))]
+    names = [path.rpartition("/")[2] for path in paths]
+    return next(filter(format_of, names), names[0] if names[0].strip(".") else "index")
+
+
+def expand_lists(lists: Listing, source: Source, credentials: Credentials | None, patience: Patience) -> Listing:
+    """The files that `lists` name. Each belongs to the drop of its list."""
+    listing = msgspec.structs.replace(lists, files=[])
+    named: dict[tuple[str, str], None] = {}
+    for file in lists.files:
+        try:
+            named |= {(file.drop, uri): None for uri in _addresses(file, source, credentials, patience)}
+        except Missing:
+            listing.passed_over.append((redact(file.uri), "the list of URLs is not there"))
+        except InputError as error:
+            if file.drop == UNDATED:
+                raise
+            listing.broken[file.drop] = str(error)
+    files = []
+    for drop, uri in named:
+        if reason := clutter_reason(name := file_name_in(uri), is_folder=False):
+            listing.passed_over.append((redact(uri), reason))
+        elif drop not in listing.broken:
+            files.append(SourceFile(drop, posixpath.join(_folder_name(uri), name), uri))
+    # Addresses that differ only in a secret may well be different files, and none may be lost.
+    uses = Counter((file.drop, file.name) for file in files)
+    for file in files:
+        name = file.name if uses[file.drop, file.name] == 1 else f"{fingerprint(file.uri)}/{file.name}"
+        listing.files.append(msgspec.structs.replace(file, name=name))
+    return listing
+
+
+def _folder_name(uri: str) -> str:
+    public = redact(uri)
+    address, _, query = public.partition("?") if is_http(uri) else (public, "", "")
+    parts = address.split("://")[-1].split("/")[:-1]
+    if query:
+        parts.append(fingerprint(public))
+    return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+def _addresses(file: SourceFile, source: Source, credentials: Credentials | None, patience: Patience) -> list[str]:
+    addresses = []
+    for number, line in enumerate(_read(file, source, credentials, patience).splitlines(), 1):
+        if (line := line.strip()) and not line.startswith("#"):
+            try:
+                addresses.append(_resolve(line, file.uri))
+            except ValueError as error:
+                problem = error if isinstance(error, InputError) else "this is no address"
+                raise InputError(f"{redact(file.uri)}, line {number}: {problem}") from None
+    return addresses
+
+
+def _resolve(line: str, list_uri: str) -> str:
+    if re.search(r"^[{\[<\"]|[\x00-\x1f]", line):
+        raise InputError("this is no address; url_list = true is for a file with one URL on each line")
+    if not is_url(list_uri):
+        line = line.removeprefix("file://")
+        return line if is_url(line) else os.path.normpath(Path(list_uri).parent / line)
+    if is_http(line):
+        return line
+    if is_http(list_uri) and not is_url(line):
+        uri = urljoin(list_uri, line)
+    else:
+        uri = line if is_url(line) or line.startswith("/") else f"{list_uri.rpartition('/')[0]}/{line}"
+    # Whoever writes a remote list must not gain this machine's files, or what its keys open elsewhere.
+    own_parts = 5 if list_uri.startswith("hf://") else 3
+    if is_http(uri) or (uri.split("/")[:own_parts] == list_uri.split("/")[:own_parts] and "/../" not in uri):
+        return uri
+    raise InputError("a remote list may name only HTTP(S) URLs and files beside itself")
+
+
+def _read(file: SourceFile, source: Source, credentials: Credentials | None, patience: Patience) -> str:
+    content = io.BytesIO()
+
+    def check_size(size: int) -> None:
+        if size > _LARGEST_LIST:
+            raise InputError(f"a list of URLs may hold at most {format_size(_LARGEST_LIST)}")
+
+    plain = msgspec.structs.replace(source, sha256=None, format=None)
+    fetch(file, plain, credentials, content, on_bytes=lambda _: check_size(content.tell()), patience=patience)
+    content.seek(0)
+    try:
+        if compression := compression_of(file.name):
+            from fsspec.compression import compr
+
+            data = compr[compression.replace("bzip2", "bz2")](content, mode="rb").read(_LARGEST_LIST + 1)
+        else:
+            data = content.getvalue()
+        check_size(len(data))
+        return data.decode("utf-8-sig")
+    except Exception as error:  # each compression library has errors of its own
+        problem = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
+    raise InputError(f"cannot read the list of URLs {redact(file.uri)}: {problem}")

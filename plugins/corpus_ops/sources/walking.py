@@ -1,0 +1,189 @@
+"""Finds the files that a path, a folder, a glob or a pattern with `{date}` stands for, in any tree."""
+
+import datetime
+import fnmatch
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.sources.clutter import clutter_reason
+from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
+from corpus_ops.sources.redaction import printable, redact
+from corpus_ops.sources.transfer import Patience, Result, persist
+from corpus_ops.sources.tree import Entry, Tree
+
+DATE = "{date}"
+_DATE_SHAPE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_WILDCARD = re.compile(r"[*?]|\[.+\]")
+
+
+class _Place(NamedTuple):
+    path: str
+    name: str  # the part of a file's name that leads here, with a closing slash
+    drop: str | None  # None until a date is met
+    real_paths: tuple[str, ...]  # of the folders that lead here, to tell a loop of links
+
+
+class Walk:
+    """Names are relative to the base: the part of the pattern before its first wildcard or date."""
+
+    def __init__(
+        self, tree: Tree, dates: Dates, exclude: str | None, is_readable: Callable[[str], bool], patience: Patience
+    ) -> None:
+        self._tree, self._dates, self._is_readable, self._patience = tree, dates, is_readable, patience
+        self._store = exclude and tree.real_path(exclude.rstrip("/"))
+        self._files: dict[str, SourceFile] = {}
+        self._passed_over: dict[str, str] = {}
+        self._broken: dict[str, str] = {}
+
+    def run(self, pattern: str) -> Listing:
+        base, parts = self._split(pattern.rstrip("/"))
+        self._has_date = DATE in pattern
+        self._first_folder_is_date = not self._has_date or parts[:1] == [DATE]
+        self._base = _Place(base, "", None, (self._tree.real_path(base),))
+        if self._base.real_paths[0] == self._store:
+            raise SettingsError(f"{redact(base)} is both a source and the store: give the store a folder of its own")
+        if parts:
+            self._match(self._base, parts)
+        elif entry := self._ask(self._tree.entry, base):
+            if entry.kind == "other":
+                raise InputError(f"cannot read {redact(base)}: it is {entry.problem}")
+            if entry.kind == "file":
+                return Listing([SourceFile(UNDATED, _name_part(entry.name), base, entry.size, entry.version)])
+            self._take_all(self._base)
+        files = [file for file in self._files.values() if file.drop not in self._broken]
+        return Listing(files, sorted(self._passed_over.items()), True, self._broken)
+
+    def _split(self, pattern: str) -> tuple[str, list[str]]:
+        parts = pattern.split("/")
+        for index in range(3 if "://" in pattern else 1, len(parts)):
+            part = parts[index]
+            # Brackets and question marks are common in real names: what exists under that very name is meant.
+            is_glob = _WILDCARD.search(part) and DATE not in part
+            if DATE in part or (
+                is_glob and ("*" in part or not self._ask(self._tree.entry, "/".join(parts[: index + 1])))
+            ):
+                return "/".join(parts[:index]), parts[index:]
+        return pattern, []
+
+    def _match(self, place: _Place, parts: list[str]) -> None:
+        part, rest = parts[0], parts[1:]
+        if part == "**":
+            if not rest:
+                return self._take_all(place)
+            entries = self._entries_of_walk(place)
+            self._match(place, rest)
+            for entry in entries:
+                if entry.kind == "folder":
+                    self._visit(place, entry, parts)
+            return
+        is_exact = not _WILDCARD.search(part)
+        only_date = place.drop or (self._dates.first if self._dates.first == self._dates.last else None)
+        if is_exact and (only_date or DATE not in part):
+            name = part.replace(DATE, only_date or "")
+            entries = list(filter(None, [self._ask(self._tree.entry, f"{place.path}/{name}")]))
+        else:
+            entries = self._ask(self._tree.entries, place.path, self._prefix(part, only_date))
+        matcher = _compile(part)
+        for entry in entries:
+            found = matcher.match(entry.name)
+            if not (found or entry.name == part) or (rest and entry.kind == "file"):
+                continue
+            date = found["date"] if found and DATE in part else None
+            if date and not _is_date(date):
+                self._pass_over(place, entry, f"{date} is no date")
+            elif date is None or (date in self._dates and place.drop in (None, date)):
+                is_named = is_exact or entry.name == part or (part[0] == "." and entry.name[0] == ".")
+                self._visit(place, entry, rest, date, is_named)
+
+    def _prefix(self, part: str, only_date: str | None) -> str:
+        """How every name that matches `part` within the dates begins."""
+        start, has_date, _ = re.split(r"[*?\[]", part)[0].partition(DATE)
+        shared = only_date or os.path.commonprefix([self._dates.first or "", self._dates.last or ""])
+        return start + shared if has_date else start
+
+    def _take_all(self, place: _Place) -> None:
+        for entry in self._entries_of_walk(place):
+            self._visit(place, entry, [])
+
+    def _entries_of_walk(self, place: _Place) -> list[Entry]:
+        if place is self._base or (self._has_date and place.drop is None):
+            entries = self._ask(self._tree.entries, place.path)
+            folders = [entry.name for entry in entries if entry.kind == "folder"]
+            if self._has_date or not folders or any(map(_is_date, folders)):
+                return entries  # drops outside the dates must not be listed
+        self._ask(self._tree.expect_walk, place.path)
+        return self._ask(self._tree.entries, place.path)
+
+    def _visit(
+        self, parent: _Place, entry: Entry, parts: list[str], date: str | None = None, is_named: bool = False
+    ) -> None:
+        reason = entry.problem or (not is_named and clutter_reason(entry.name, entry.kind == "folder"))
+        if reason:
+            self._pass_over(parent, entry, reason)
+        elif entry.kind == "folder":
+            self._enter(parent, entry, parts, date)
+        elif is_named or self._is_readable(entry.name):
+            path, name = f"{parent.path}/{entry.name}", parent.name + _name_part(entry.name)
+            self._files[path] = SourceFile(date or parent.drop or UNDATED, name, path, entry.size, entry.version)
+        else:
+            self._pass_over(parent, entry, "its name tells no format: set the source's format to read it")
+
+    def _enter(self, parent: _Place, folder: Entry, parts: list[str], date: str | None) -> None:
+        real_path = f"{parent.real_paths[-1]}/{folder.name}" if folder.link_target is None else folder.link_target
+        is_drop = parent is self._base and self._first_folder_is_date and _is_date(folder.name)
+        if reason := self._reason_to_stay_out(parent, folder, real_path, is_drop):
+            return self._pass_over(parent, folder, reason)
+        if is_drop and folder.name not in self._dates:
+            return
+        drop = folder.name if is_drop else date or parent.drop
+        name = "" if is_drop else f"{parent.name}{_name_part(folder.name)}/"
+        place = _Place(f"{parent.path}/{folder.name}", name, drop, (*parent.real_paths, real_path))
+        try:
+            self._match(place, parts) if parts else self._take_all(place)
+        except InputError as error:
+            if drop is None and self._has_date:
+                raise
+            self._broken.setdefault(drop or UNDATED, str(error))
+
+    def _reason_to_stay_out(self, parent: _Place, folder: Entry, real_path: str, is_drop: bool) -> str | None:
+        if self._store and f"{real_path}/".startswith(f"{self._store}/") and not self._is_inside_store(parent):
+            return "the store"
+        if folder.link_target is None:
+            return None
+        if any(f"{above}/".startswith(f"{real_path}/") for above in parent.real_paths):
+            return "a link to a folder that holds it"
+        home, _, target = real_path.rpartition("/")
+        if not (is_drop or self._has_date) and home == self._base.real_paths[0] and _is_date(target):
+            return f"a link to the drop {target}"  # such as "latest", which would be an ever-changing undated drop
+        return None
+
+    def _is_inside_store(self, place: _Place) -> bool:
+        """True for a source that the user has put there, such as the partitions of another corpus."""
+        return place.real_paths[0].startswith(f"{self._store}/")
+
+    def _pass_over(self, parent: _Place, entry: Entry, reason: str) -> None:
+        self._passed_over[redact(f"{parent.path}/{entry.name}")] = reason
+
+    def _ask(self, question: Callable[..., Result], path: str, *arguments: str) -> Result:
+        return persist(lambda: question(path, *arguments), f"cannot list {redact(path)}", self._patience)
+
+
+def _compile(part: str) -> re.Pattern[str]:
+    marker = "\ue000"  # a private-use character that fnmatch leaves alone
+    pattern = fnmatch.translate(part.replace(DATE, marker))
+    return re.compile(pattern.replace(marker, f"(?P<date>{_DATE_SHAPE})", 1).replace(marker, "(?P=date)"))
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return bool(re.fullmatch(_DATE_SHAPE, text) and datetime.date.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def _name_part(name: str) -> str:
+    """Valid UTF-8, and different for different names. Only an object's key can have an empty part."""
+    return printable(name.replace("\\x", "\\x5cx")) or "\\x2f"
