@@ -23,3 +23,14 @@ class DamagedError(PermanentError):
 
 class TransientError(CorpusError):
     """A passing fault, such as a lost connection or a killed worker. Airflow retries the task."""
+
+
+class ScratchLost(TransientError):
+    """A working file is gone or damaged. The stage makes it again."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"the working file {self.path} keeps vanishing from the store"

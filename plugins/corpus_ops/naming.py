@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from corpus_ops.errors import SettingsError
 
 DEFAULT_FILENAME = "file_{index:010d}.jsonl.zst"
+LATEST = "latest"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 COMPRESSION_BY_SUFFIX = {".zst": "zstd", ".zstd": "zstd", ".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".xz": "xz"}
 _LONGEST_FILENAME = 200  # leaves room for the suffixes of token files

@@ -1,0 +1,1 @@
+"""Artifacts, manifests, snapshots and the log: the only code that knows store paths."""

@@ -1,0 +1,90 @@
+"""The few operations that a store needs of a disk or an object store. Paths are relative to its root."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+from corpus_ops.naming import is_url
+
+if TYPE_CHECKING:
+    from corpus_ops.sources.credentials import Credentials
+
+
+class Stat(NamedTuple):
+    size: int
+    modified: float
+
+
+class Draft(ABC):
+    """A local file that appears in the store, whole, when it is committed, and otherwise never."""
+
+    file: IO[bytes]
+
+    @abstractmethod
+    def commit(self, path: str, *, durable: bool = True) -> None: ...
+
+
+class Backend(ABC):
+    """Reading a file that is not there raises FileNotFoundError."""
+
+    root: str
+    is_local: bool
+
+    def url(self, path: str) -> str:
+        return f"{self.root}/{path}"
+
+    def write(self, path: str, data: bytes, *, durable: bool = True) -> None:
+        with self.draft() as draft:
+            draft.file.write(data)
+            draft.commit(path, durable=durable)
+
+    def read_many(self, paths: list[str]) -> list[bytes]:
+        return [self.read(path) for path in paths]
+
+    @abstractmethod
+    def draft(self) -> AbstractContextManager[Draft]: ...
+
+    @abstractmethod
+    def create(self, path: str, data: bytes) -> bool:
+        """Write the file only if it is absent. Of racing writers exactly one is told True."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def read_into(self, path: str, start: int, buffer: memoryview) -> int:
+        """Fill `buffer` from offset `start`, and return how many bytes there were."""
+
+    @abstractmethod
+    def open_local(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        """The file on a local disk: itself, or a temporary copy."""
+
+    @abstractmethod
+    def size(self, path: str) -> int | None: ...
+
+    @abstractmethod
+    def children(self, folder: str) -> list[str]:
+        """The sorted names directly in a folder, which need not exist."""
+
+    @abstractmethod
+    def walk(self, folder: str) -> dict[str, Stat]:
+        """Every file below a folder, which need not exist."""
+
+    @abstractmethod
+    def delete(self, paths: Iterable[str]) -> None:
+        """Remove those of the files that exist."""
+
+    @abstractmethod
+    def sweep_drafts(self) -> None:
+        """Remove the drafts of writers that died."""
+
+
+def open_backend(root: str, credentials: "Credentials | None" = None) -> Backend:
+    if is_url(root):
+        from corpus_ops.store.s3 import S3Backend
+
+        return S3Backend(root, credentials)
+    from corpus_ops.store.disk import DiskBackend
+
+    return DiskBackend(root)

@@ -1,0 +1,139 @@
+"""A store in a folder."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from corpus_ops.store.backend import Backend, Draft, Stat
+
+DRAFTS = "scratch/drafts"
+DRAFT_NAME = r"[0-9a-f]{24}\.draft"
+_LOCKING_SECONDS = 2  # a younger draft may not hold its lock yet
+
+
+class DiskDraft(Draft):
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.path = root / DRAFTS / f"{os.urandom(12).hex()}.draft"
+        _make_folder(self.path.parent)
+        self.file = self.path.open("w+b")
+        fcntl.flock(self.file, fcntl.LOCK_EX)
+
+    def commit(self, path: str, *, durable: bool = True, replace: bool = True) -> None:
+        target = self.root / path
+        self.file.flush()
+        if durable:
+            os.fsync(self.file.fileno())
+        for attempts_left in (2, 1, 0):
+            try:
+                _make_folder(target.parent, durable)
+                (os.replace if replace else os.link)(self.path, target)
+                if durable:
+                    _sync_folder(target.parent)
+                return
+            except FileNotFoundError:  # another run has just removed the folder, which was empty
+                if not attempts_left:
+                    raise
+
+
+class DiskBackend(Backend):
+    is_local = True
+
+    def __init__(self, root: str) -> None:
+        self._root = Path(root).absolute()
+        self.root = str(self._root)
+
+    @contextmanager
+    def draft(self) -> Iterator[DiskDraft]:
+        draft = DiskDraft(self._root)
+        try:
+            yield draft
+        finally:
+            draft.path.unlink(missing_ok=True)
+            with suppress(OSError):  # only an abandoned draft has bytes left to flush
+                draft.file.close()
+
+    def create(self, path: str, data: bytes) -> bool:
+        with self.draft() as draft:
+            draft.file.write(data)
+            try:
+                draft.commit(path, replace=False)
+            except FileExistsError:
+                return False
+        return True
+
+    def read(self, path: str) -> bytes:
+        with self.open_local(path) as file:
+            return file.read()
+
+    def read_into(self, path: str, start: int, buffer: memoryview) -> int:
+        descriptor, filled = os.open(self.url(path), os.O_RDONLY), 0
+        try:
+            while filled < len(buffer) and (count := os.preadv(descriptor, [buffer[filled:]], start + filled)):
+                filled += count
+        finally:
+            os.close(descriptor)
+        return filled
+
+    def open_local(self, path: str) -> AbstractContextManager[IO[bytes]]:
+        return open(self.url(path), "rb")  # noqa: PTH123 - building a Path costs more than reading a manifest
+
+    def size(self, path: str) -> int | None:
+        try:
+            return os.stat(self.url(path)).st_size  # noqa: PTH116
+        except FileNotFoundError:
+            return None
+
+    def children(self, folder: str) -> list[str]:
+        try:
+            return sorted(entry.name for entry in os.scandir(self.url(folder)))
+        except FileNotFoundError:
+            return []
+
+    def walk(self, folder: str) -> dict[str, Stat]:
+        found = {}
+        for parent, _, names in os.walk(self.url(folder)):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    stat = os.lstat(f"{parent}/{name}")
+                    found[f"{parent[len(self.root) + 1 :]}/{name}"] = Stat(stat.st_size, stat.st_mtime)
+        return found
+
+    def delete(self, paths: Iterable[str]) -> None:
+        folders: set[Path] = set()
+        for path in map(Path, paths):
+            (self._root / path).unlink(missing_ok=True)
+            folders.update(path.parents[:-2])
+        for folder in sorted(folders - {Path(DRAFTS)}, reverse=True):
+            with suppress(OSError):
+                (self._root / folder).rmdir()
+
+    def sweep_drafts(self) -> None:
+        for name in self.children(DRAFTS):
+            path = self._root / DRAFTS / name
+            with suppress(FileNotFoundError, BlockingIOError):
+                if re.fullmatch(DRAFT_NAME, name) and path.stat().st_mtime < time.time() - _LOCKING_SECONDS:
+                    with path.open("r+b") as file:
+                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        path.unlink()
+
+
+def _make_folder(folder: Path, durable: bool = True) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent, durable)
+        folder.mkdir(exist_ok=True)
+        if durable:
+            _sync_folder(folder.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
