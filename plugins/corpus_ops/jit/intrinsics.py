@@ -158,3 +158,20 @@ def bytes_between(typing: Any, array: Any, at: Any, width: Any, low: Any, high: 
         return builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low))
 
     return _byte_mask(array, width, 2, test)
+
+
+@intrinsic(prefer_literal=True)
+def least(typing: Any, array: Any, at: Any, width: Any) -> Any:
+    """The least of `width` (a constant) int32 from element `at` on."""
+    if not isinstance(width, types.IntegerLiteral) or array.dtype != types.int32:
+        return None
+    vector = ir.VectorType(_INT32, width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, 4 * vector.count), align=4)
+        name = f"llvm.vector.reduce.smin.v{vector.count}i32"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INT32, [vector]), name), [block]
+        )
+
+    return types.int32(array, types.int64, width), build
