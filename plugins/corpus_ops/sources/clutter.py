@@ -8,7 +8,8 @@ _FOLDERS = {
 _FILES = {
     "a README or licence": r"(readme|licen[cs]e|copying)(\.[a-z]{2})?(\.(md|txt|rst|html|markdown))?",
     "a checksum": r"(md5|sha\d*|b2|check)sums?(\.(txt|json))?|.*\.(md5|sha\d*|crc|sig|asc)(sum)?(\.txt)?",
-    "a marker": r"_(success|done|(common_)?metadata|(started|committed)_.*)(\.txt)?|.*_\$folder\$|thumbs\.db|desktop\.ini",
+    "a marker": r"_(success|done|(common_)?metadata|(started|committed)_.*)(\.txt)?|.*_\$folder\$",
+    "a file of the desktop": r"thumbs\.db|desktop\.ini",
     "a description of the data": r"dataset_(infos?|dict)\.json",
     "a partial upload or backup": r".*(\.(part|partial|filepart|tmp|crdownload|inprogress|aria2|_copying_)|~)|~\$.*",
 }

@@ -17,7 +17,7 @@ _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!d
 
 
 def is_encoded(body: Body, name: str) -> bool:
-    """Whether the body claims a gzip layer. Object stores pass on any label, so those that name no coding are ignored."""
+    """Whether the body claims a gzip layer. Object stores pass on any label: one that names no coding is ignored."""
     codings = set(re.findall(r"[\w-]+", body.content_encoding.lower())) - {compression_of(name)} - {"gzip"}
     if unknown := codings & {"br", "compress", "deflate", "zstd"}:
         raise InputError(f"the server sends Content-Encoding: {unknown.pop()}, which was not asked for")

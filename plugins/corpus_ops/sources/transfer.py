@@ -59,7 +59,7 @@ class Body(NamedTuple):
 def persist(
     attempt: Callable[[], Result], what: str, patience: Patience, progress: Callable[[], int] = lambda: 0
 ) -> Result:
-    """Repeat `attempt` while it is interrupted. Errors get `what` in front, and lose their chain: it may hold secrets."""
+    """Repeat `attempt` while it is interrupted. Errors get `what` in front, and lose their chain and its secrets."""
     failures = furthest = 0
     while True:
         try:

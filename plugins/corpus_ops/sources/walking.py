@@ -101,7 +101,7 @@ class Walk:
     def _prefix(self, part: str, only_date: str | None) -> str:
         """How every name that matches `part` within the dates begins."""
         start, has_date, _ = re.split(r"[*?\[]", part)[0].partition(DATE)
-        shared = only_date or os.path.commonprefix([self._dates.first or "", self._dates.last or ""])
+        shared = only_date or os.path.commonprefix([self._dates.first or "", self._dates.last or ""])  # noqa: RUF071
         return start + shared if has_date else start
 
     def _take_all(self, place: _Place) -> None:
