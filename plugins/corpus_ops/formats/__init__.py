@@ -1,0 +1,1 @@
+"""Document readers and writers, and the layouts of token files. Nothing here knows of stores."""

@@ -1,0 +1,124 @@
+"""Cuts a stream of bytes into runs of whole rows: the one part of reading that must happen in order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from corpus_ops.errors import InputError
+from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
+from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
+from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, check_row_size, largest_row
+from corpus_ops.jit import kernel
+from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
+
+
+class Rows(NamedTuple):
+    """Row i is `data[starts[i]:ends[i]]`. There is at least one."""
+
+    data: Bytes
+    starts: Numbers
+    ends: Numbers
+    lines: Numbers
+
+    def raw(self, row: int) -> bytes:
+        return self.data[self.starts[row] : self.ends[row]].tobytes()
+
+
+def cut_lines(chunks: Iterator[bytes], memory: int) -> Iterator[Rows]:
+    """Lines end at a line feed alone, and come without it or its carriage return. Blank ones are left out."""
+    rest, line, more = b"", 1, True
+    while more:
+        block, more = _next_block(rest, chunks, memory, f"line {line}", until=b"\n")
+        at, end = 0, block.rfind(b"\n") + 1 if more else len(block)
+        data, rest = np.frombuffer(block, np.uint8), bytes(block[end:])
+        while at < end:
+            starts, ends, lines = np.empty((3, min(BATCH_ROWS, end - at)), np.int64)
+            count, at, line = _find_lines(data, at, end, line, starts, ends, lines)
+            if count:
+                yield Rows(data, starts[:count], ends[:count], lines[:count].copy())
+
+
+def line_bounds(data: Bytes) -> tuple[Numbers, Numbers]:
+    """The starts and ends of all lines that are not blank."""
+    runs, at = [np.empty((2, 0), np.int64)], 0
+    while at < len(data):
+        found = np.empty((3, min(BATCH_ROWS, len(data) - at)), np.int64)
+        count, at, _ = _find_lines(data, at, len(data), 1, *found)
+        runs.append(found[:2, :count])
+    starts, ends = np.concatenate(runs, axis=1)
+    return starts, ends
+
+
+def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Iterator[Rows]:
+    """The elements of one or more JSON arrays, or else values that follow each other. They are numbered from 1."""
+    rest, row, more, inside = b"", 1, True, not in_array
+    while more:
+        block, more = _next_block(rest, chunks, memory, f"row {row}", until=b"")
+        data, at = np.frombuffer(block, np.uint8), 0
+        while at < len(data):
+            starts, ends = np.empty((2, min(BATCH_ROWS, len(data) - at) if inside else 0), np.int64)
+            count, at = find_values(data, at, starts, ends)
+            if count:
+                yield Rows(data, starts[:count], ends[:count], np.arange(row, row + count))
+                row += count
+            elif at < len(data) and in_array and block[at] == (CLOSE_ARRAY if inside else ord("[")):
+                at, inside = at + 1, not inside
+            elif at < len(data) and (not inside or block[at] in b"]}" or block[at] < SPACE):
+                raise InputError(
+                    f"its JSON is broken after row {row - 1}, at {bytes(block[at : at + 40])!r};"
+                    ' if it has a row on each line, set `format = "jsonl"`'
+                )
+            else:
+                break
+        rest = bytes(memoryview(block)[at:])
+    if rest or (in_array and inside):
+        raise InputError(f"it is truncated or broken: its JSON is still open at the end, in row {row}")
+
+
+def _next_block(rest: bytes, chunks: Iterator[bytes], memory: int, row: str, until: bytes) -> tuple[bytearray, bool]:
+    """`rest`, an unfinished row, and then a block's worth that holds `until`; and whether more may follow."""
+    parts, size, found = [rest], len(rest), False
+    # A long row is searched anew in each block, so blocks double.
+    enough = max(BLOCK_BYTES, 2 * len(rest))
+    check_row_size(size, memory, row)
+    for chunk in chunks:
+        parts.append(chunk)
+        size += len(chunk)
+        found = found or until in chunk
+        if not found:
+            check_row_size(size, memory, row)
+        elif size >= enough or size > largest_row(memory):
+            return bytearray().join(parts), True
+    return bytearray().join(parts), False
+
+
+@without_refcounts
+@kernel
+def _find_lines(
+    data: Bytes, at: int, end: int, line: int, starts: Numbers, ends: Numbers, lines: Numbers
+) -> tuple[int, int, int]:
+    """Stops at `end` or when the arrays are full. Returns the count, and the place and number of the next line."""
+    count = 0
+    while at < end and count < len(starts):
+        if at + 3 <= end and load(data, at) == 0xEF and load(data, at + 1) == 0xBB and load(data, at + 2) == 0xBF:
+            at += 3  # files that were joined with `cat` keep their byte-order marks
+        start = at
+        while at < end and (load(data, at) == SPACE or load(data, at) == TAB or load(data, at) == RETURN):
+            at += 1
+        content = at
+        while at + WIDTH <= end:
+            found = bytes_equal(data, at, WIDTH, LINE_FEED)
+            if found:
+                at += trailing_zeros(found)
+                break
+            at += WIDTH
+        while at < end and load(data, at) != LINE_FEED:
+            at += 1
+        if at > content:
+            store(starts, count, start)
+            store(ends, count, at - 1 if load(data, at - 1) == RETURN else at)
+            store(lines, count, line)
+            count += 1
+        at, line = at + 1, line + 1
+    return count, at, line

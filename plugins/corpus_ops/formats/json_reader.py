@@ -1,0 +1,105 @@
+"""JSON Lines, JSON arrays and indented JSON objects."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
+from corpus_ops.formats.documents import Batch
+from corpus_ops.formats.fields import missing_field, not_a_string
+from corpus_ops.formats.json_rows import CLOSE_ARRAY, OPEN_ARRAY, SplitRows, split_rows
+from corpus_ops.formats.limits import MAX_DEPTH
+from corpus_ops.formats.screening import (
+    BROKEN,
+    NOT_A_STRING,
+    REPAIRED,
+    TOO_DEEP,
+    make_batch,
+    mark_invalid_utf8,
+    utf8_fault,
+)
+from corpus_ops.texts import Texts
+
+_validate = msgspec.json.Decoder(msgspec.Raw).decode
+# What Python writes and msgspec refuses: NaN, Infinity and lone surrogates. `float` takes any count of digits.
+_parse_leniently = json.JSONDecoder(parse_int=float).decode
+_ARRAY = re.compile(rb"\s*\[")
+_INDENTED_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
+_LINE_BREAK = re.compile(rb"[\r\n]\s*")
+
+
+def read_json(
+    head: bytes, chunks: Iterator[bytes], text_field: str, memory: int, lines_only: bool
+) -> Iterator[Callable[[], Batch]]:
+    if not lines_only and (_ARRAY.match(head) or _INDENTED_OBJECT.match(head)):
+        runs = cut_json_values(chunks, memory, in_array=bool(_ARRAY.match(head)))
+    else:
+        runs = cut_lines(chunks, memory)
+    for rows in runs:
+        yield partial(_parse, rows, text_field)
+
+
+def _parse(rows: Rows, text_field: str) -> Batch:
+    split = split_rows(rows.data, rows.starts, rows.ends, text_field, MAX_DEPTH)
+    mark_invalid_utf8(rows.data, rows.starts, rows.ends, split.states)
+    _mark_invalid_json(split)
+
+    def explain(row: int) -> tuple[str, bytes]:
+        raw = rows.raw(row)
+        return _reason(raw, split.states[row], text_field), raw
+
+    return make_batch(split.text, _on_one_line(split.meta), rows.lines, split.states, explain)
+
+
+def _mark_invalid_json(split: SplitRows) -> None:
+    residue = split.residue.data[: split.residue.offsets[-1]]
+    residue[0], residue[-1] = OPEN_ARRAY, CLOSE_ARRAY
+    try:
+        _validate(residue.data)
+    except msgspec.DecodeError:
+        content, offsets = residue.tobytes(), split.residue.offsets.tolist()
+        for row in np.flatnonzero(split.states <= REPAIRED).tolist():
+            try:
+                _parse_leniently(content[offsets[row] : offsets[row + 1] - 1].decode())
+            except ValueError:
+                split.states[row] = BROKEN
+
+
+def _on_one_line(meta: Texts) -> Texts:
+    """JSON has line breaks only between its tokens, so they can go."""
+    content = meta.data[: meta.offsets[-1]].tobytes()
+    if b"\n" not in content and b"\r" not in content:
+        return meta
+    offsets = meta.offsets.tolist()
+    return Texts.of([_LINE_BREAK.sub(b"", content[offsets[row] : offsets[row + 1]]) for row in range(len(meta))])
+
+
+def _reason(raw: bytes, state: int, text_field: str) -> str:
+    if fault := utf8_fault(raw):
+        return fault
+    try:
+        row: Any = None if state == TOO_DEEP else _parse_leniently(raw.decode())
+    except json.JSONDecodeError as error:
+        return f"invalid JSON ({error.msg.removesuffix(' at')} at character {error.pos + 1}){_format_hint(raw, error)}"
+    except RecursionError:
+        state = TOO_DEEP
+    if state == TOO_DEEP:
+        return f"nested more than {MAX_DEPTH} levels deep"
+    if isinstance(row, list):
+        return 'a JSON array, not an object: if the file is one array of rows, set `format = "json"`'
+    if not isinstance(row, dict):
+        return "a JSON value that is not an object with fields"
+    return not_a_string(text_field, row) if state == NOT_A_STRING else missing_field(text_field, row)
+
+
+def _format_hint(raw: bytes, error: json.JSONDecodeError) -> str:
+    if error.msg == "Extra data" and raw.startswith(b"{"):
+        return ": each row needs a line of its own, ended by a line feed"
+    if raw.lstrip().startswith(b"[") or raw.strip() == b"{":
+        return ': if the file is one array or is indented, set `format = "json"`'
+    return "" if raw.lstrip().startswith(b"{") else ": check `format`"

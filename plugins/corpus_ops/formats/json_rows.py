@@ -1,0 +1,214 @@
+"""Kernels that find JSON rows and part each into its text and its metadata.
+
+They check the text's string in full, and of the rest only that quotes and brackets pair up. What they leave
+unchecked they copy to the *residue*, a JSON array of the rows with their texts emptied, for a parser to judge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, SPACE, Bytes, Numbers, closing_quote, unescape
+from corpus_ops.formats.screening import BROKEN, GOOD, NO_TEXT, NOT_A_STRING, REPAIRED, TOO_DEEP
+from corpus_ops.jit import helper, kernel
+from corpus_ops.jit.intrinsics import load, memcpy, store, without_refcounts
+from corpus_ops.texts import Texts
+
+COMMA, COLON, DOT, TAB, LINE_FEED, RETURN = b",:.\t\n\r"
+OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
+ANY_DEPTH = 1 << 62
+_META = np.frombuffer(b"meta", np.uint8)
+_NESTED_TOO_DEEP = -2
+
+
+@dataclass(slots=True)
+class SplitRows:
+    """An entry per row. A row that is neither GOOD nor REPAIRED has no text, metadata or residue."""
+
+    states: Bytes
+    text: Texts
+    meta: Texts
+    residue: Texts  # each entry ends in a comma, and one free byte precedes the first
+
+
+def split_rows(data: Bytes, starts: Numbers, ends: Numbers, text_field: str, max_depth: int) -> SplitRows:
+    count = len(starts)
+    room = int(ends[-1] - starts[0]) + count + SLACK if count else SLACK
+    field = np.frombuffer(bytearray(text_field.encode()), np.uint8)
+    text, meta, residue = (Texts(np.empty(room, np.uint8), np.empty(count + 1, np.int64)) for _ in range(3))
+    states = np.empty(count, np.uint8)
+    targets = text.data, text.offsets, meta.data, meta.offsets, residue.data, residue.offsets
+    _split_rows(data, starts, ends, field, max_depth, states, *targets)
+    return SplitRows(states, text, meta, residue)
+
+
+@helper
+def _peek(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The next byte that is no whitespace, and its place; 0 at the end."""
+    while at < end:
+        byte = load(data, at)
+        if byte != SPACE and byte != LINE_FEED and byte != RETURN and byte != TAB:
+            return byte, at
+        at += 1
+    return 0, end
+
+
+@helper
+def _value_end(data: Bytes, at: int, end: int, max_depth: int) -> int:
+    """The place after the value at `at`; FAILED if it reaches past `end`."""
+    depth = 0
+    while at < end:
+        byte = load(data, at)
+        closes = byte == CLOSE_OBJECT or byte == CLOSE_ARRAY
+        if depth == 0 and (closes or byte == COMMA or byte <= SPACE):
+            return at
+        if byte == OPEN_OBJECT or byte == OPEN_ARRAY:
+            depth += 1
+            if depth > max_depth:
+                return _NESTED_TOO_DEEP
+        elif closes or byte == QUOTE:
+            if closes:
+                depth -= 1
+            else:
+                at = closing_quote(data, at + 1, end)
+            if depth == 0 and at < end:
+                return at + 1
+        at += 1
+    return FAILED
+
+
+@helper
+def _spells(key: Bytes, at: int, size: int, name: Bytes, name_at: int) -> bool:
+    same = 0
+    while same < size and name_at + same < len(name) and load(key, at + same) == load(name, name_at + same):
+        same += 1
+    return same == size
+
+
+@helper
+def _search_object(
+    data: Bytes, at: int, end: int, field: Bytes, field_at: int, max_depth: int, text: Bytes, text_start: int
+) -> tuple[int, int, int, tuple[int, int], tuple[int, int], tuple[int, int], tuple[int, int]]:
+    """Look in the object at `at` for the member that `field[field_at:]` names, and unescape it into `text`.
+
+    Returns the state, the object's end and the text's end, then four pairs: the span of the text's string; the span
+    to cut to be rid of its member; the span of `meta`, if that is the only other member; and the place of an object
+    that the field's name leads into, with the place in that name. Of equal keys, the last counts.
+    """
+    state, text_end, members = NO_TEXT, text_start, 0
+    string = cut = meta = inner = (0, 0)
+    previous_end, byte = at + 1, COMMA
+    while byte == COMMA:
+        byte, key = _peek(data, at + 1, end)
+        if byte != QUOTE:
+            break
+        at, key_end, _ = unescape(data, key + 1, end, text, text_end)  # the room after the text is free
+        if at == FAILED:
+            break
+        byte, at = _peek(data, at, end)
+        if byte != COLON:
+            break
+        byte, value = _peek(data, at + 1, end)
+        key_size = key_end - text_end
+        on_path = _spells(text, text_end, key_size, field, field_at)
+        is_text = on_path and field_at + key_size == len(field)
+        is_meta = not is_text and key_size == len(_META) and _spells(text, text_end, key_size, _META, 0)
+        if is_text and byte == QUOTE:
+            value_end, text_end, repaired = unescape(data, value + 1, end, text, text_start)
+            state = REPAIRED if repaired else GOOD
+        else:
+            value_end = _value_end(data, value, end, max_depth - 1)
+            if is_text:
+                state = NOT_A_STRING
+            elif on_path and byte == OPEN_OBJECT and load(field, field_at + key_size) == DOT:
+                inner = value, field_at + key_size + 1
+        if value_end < 0:
+            return TOO_DEEP if value_end == _NESTED_TOO_DEEP else BROKEN, at, text_end, string, cut, meta, inner
+        byte, at = _peek(data, value_end, end)
+        if is_text:
+            string = value, value_end
+            cut = (key, _peek(data, at + 1, end)[1]) if byte == COMMA else (previous_end, at)
+        elif is_meta:
+            meta = value, value_end
+        previous_end, members = value_end, members + 1
+        if byte == CLOSE_OBJECT:
+            return state, at + 1, text_end, string, cut, meta if members == 2 else (0, 0), inner
+    return BROKEN, at, text_end, string, cut, meta, inner
+
+
+@helper
+def _append_without(target: Bytes, to: int, data: Bytes, start: int, end: int, gap: tuple[int, int]) -> int:
+    memcpy(target, to, data, start, gap[0] - start)
+    to += gap[0] - start
+    memcpy(target, to, data, gap[1], end - gap[1])
+    return to + end - gap[1]
+
+
+@without_refcounts
+@kernel
+def _split_rows(
+    data: Bytes,
+    starts: Numbers,
+    ends: Numbers,
+    field: Bytes,
+    max_depth: int,
+    states: Bytes,
+    text: Bytes,
+    text_offsets: Numbers,
+    meta: Bytes,
+    meta_offsets: Numbers,
+    residue: Bytes,
+    residue_offsets: Numbers,
+) -> None:
+    text_at, meta_at, residue_at, row = 0, 0, 1, 0
+    while True:
+        store(text_offsets, row, text_at)
+        store(meta_offsets, row, meta_at)
+        store(residue_offsets, row, residue_at)
+        if row == len(starts):
+            return
+        byte, start = _peek(data, load(starts, row), load(ends, row))
+        state, at, field_at, row_end = BROKEN, start, 0, start
+        while byte == OPEN_OBJECT:
+            state, end, text_end, string, cut, own_meta, inner = _search_object(
+                data, at, load(ends, row), field, field_at, max_depth, text, text_at
+            )
+            if at == start:
+                row_end = end
+                if state != TOO_DEEP and _peek(data, end, load(ends, row))[1] < load(ends, row):
+                    state = BROKEN
+            if state <= REPAIRED:
+                if at == start and own_meta[1]:
+                    memcpy(meta, meta_at, data, own_meta[0], own_meta[1] - own_meta[0])
+                    meta_at += own_meta[1] - own_meta[0]
+                else:
+                    meta_at = _append_without(meta, meta_at, data, start, row_end, cut)
+                residue_at = _append_without(residue, residue_at, data, start, row_end, (string[0] + 1, string[1] - 1))
+                store(residue, residue_at, COMMA)
+                text_at, residue_at = text_end, residue_at + 1
+            if state != NO_TEXT or not inner[0]:
+                break
+            at, field_at = inner
+        store(states, row, state)
+        row += 1
+
+
+@without_refcounts
+@kernel
+def find_values(data: Bytes, at: int, starts: Numbers, ends: Numbers) -> tuple[int, int]:
+    """Find whole values, parted by commas or whitespace, until a closing bracket or the end of the data or arrays.
+
+    Returns their count and where the search stopped.
+    """
+    count = 0
+    while True:
+        byte, at = _peek(data, at, len(data))
+        if byte == COMMA:
+            at += 1
+            continue
+        end = _value_end(data, at, len(data), ANY_DEPTH)
+        if end <= at or count == len(starts):
+            return count, at
+        store(starts, count, at)
+        store(ends, count, end)
+        at, count = end, count + 1

@@ -1,0 +1,37 @@
+"""Reads any input file as batches of documents."""
+
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from corpus_ops.errors import InputError
+from corpus_ops.formats.decoding import as_utf8
+from corpus_ops.formats.decompression import decompressed
+from corpus_ops.formats.detection import FORMAT_BY_SUFFIX, ReadSettings, suffixes_of
+from corpus_ops.formats.documents import Batch
+from corpus_ops.formats.json_reader import read_json
+from corpus_ops.naming import COMPRESSION_BY_SUFFIX
+
+
+def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Callable[[], Batch]]:
+    """Yields, in the file's order, a function for each batch. Call each once, at any time and on any thread.
+
+    The iterator does what must be sequential, and the functions do the parsing. `name` gives the format and the
+    compression. `memory` decides what is refused, never what is read. Only the iterator raises InputError;
+    an OSError of `file` passes unchanged.
+    """
+    try:
+        yield from _read(file, name, settings, memory)
+    except InputError as error:
+        raise InputError(f"cannot read {name}: {error}") from None
+
+
+def _read(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Callable[[], Batch]]:
+    format_suffix, compression_suffix = suffixes_of(name)
+    kind = settings.format or FORMAT_BY_SUFFIX.get(format_suffix)
+    if kind is None:
+        raise InputError(
+            "its name does not tell its format: set `format` to jsonl, json, parquet, csv, tsv, text or lines"
+        )
+    chunks = decompressed(file, COMPRESSION_BY_SUFFIX.get(compression_suffix), memory)
+    head, chunks = as_utf8(chunks, settings.encoding, allow_markup=kind in ("text", "lines"))
+    return read_json(head, chunks, settings.text_field, memory, lines_only=kind == "jsonl")
