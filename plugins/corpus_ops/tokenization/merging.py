@@ -1,0 +1,211 @@
+"""Merges the symbols of words by rank: the lowest rank first, and the leftmost pair among equals.
+
+A word under way is a ring of cells, closed by one cell that holds NO_SYMBOL. Each cell keeps a bid: the rank of the
+pair that starts there, above the low bits of the cell's index. So the least bid names the next merge.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from corpus_ops.errors import SettingsError
+from corpus_ops.jit import helper, kernel
+from corpus_ops.jit.intrinsics import least, load, store, without_refcounts
+from corpus_ops.texts import offsets_of
+from corpus_ops.tokenization.arrays import Ids, Offsets, Quads
+
+_ID_BITS, _RANK_BITS, _CELL_BITS = 21, 22, 9
+NO_SYMBOL, NO_RANK = (1 << _ID_BITS) - 1, (1 << _RANK_BITS) - 1
+_NO_BID, _CELL_MASK = NO_RANK << _CELL_BITS, (1 << _CELL_BITS) - 1
+_ROW = 16  # bids that one vector step compares
+_BENCH = 2048  # cells of the short words that are merged side by side
+_SYMBOL, _NEXT, _PREVIOUS, _FIELDS = range(4)
+_MIX, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+Pairs = tuple[Quads, Any, Ids]  # slots, the pilot of each bucket, and what each rank merges into
+
+
+class MergeTable:
+    """`merges` has a row (left id, right id, merged id) for each rank. A repeated pair keeps its last rank."""
+
+    def __init__(self, merges: ArrayLike) -> None:
+        rows = np.asarray(merges, np.int64).reshape(-1, 3)
+        if len(rows) >= NO_RANK or rows[:, :2].max(initial=0) >= NO_SYMBOL or rows.max(initial=0) > NO_SYMBOL:
+            raise SettingsError(f"a vocabulary may have up to {NO_SYMBOL:,} tokens and {NO_RANK - 1:,} merges")
+        entries = np.sort((rows[:, 0] << _ID_BITS | rows[:, 1]) << _RANK_BITS | np.arange(len(rows))).view(np.uint64)
+        keys = entries >> _RANK_BITS
+        entries = entries[keys != np.append(keys[1:], ~np.uint64(0))]
+
+        # A perfect hash, so that a look-up never branches: each bucket's pilot steers its pairs to free slots.
+        size = 1 << max(len(entries) * 5 // 4, 4).bit_length()
+        buckets = ((entries >> _RANK_BITS) * _MIX >> 40).astype(np.int64) & (size // 4 - 1)
+        order = np.argsort(buckets - np.bincount(buckets)[buckets] * size)  # crowded buckets choose first
+        slots, pilots = np.full(size, NO_RANK, np.uint64), np.zeros(size // 4, np.uint16)
+        if not _place(entries[order], buckets[order], slots, pilots):
+            raise SettingsError("the merges of this vocabulary cannot be hashed")
+        self._pairs = slots, pilots, rows[:, 2].astype(np.int32)
+
+    def apply(self, symbols: Ids, offsets: Offsets) -> tuple[Ids, Offsets]:
+        """The tokens of the words `symbols[offsets[i]:offsets[i + 1]]`, and their offsets. It overwrites `symbols`."""
+        sizes = offsets[1:] - offsets[:-1]
+        order = np.minimum(sizes, _CELL_MASK + 1).astype(np.uint16).argsort(kind="stable")
+        cells = max(int(sizes.max(initial=0)) + _ROW, _BENCH)
+        ring, bids = np.empty(cells * _FIELDS, np.int32), np.empty(cells, np.int32)
+        total = _merge_words(symbols, offsets, order, sizes, self._pairs, ring, bids, np.empty(cells // 4, np.int64))
+        return symbols[:total], offsets_of(sizes)
+
+
+@helper
+def _slot(slots: Quads, hashed: Any, pilot: int) -> int:
+    return np.int64((hashed ^ np.uint64(pilot)) * _STIR >> 40) & (len(slots) - 1)  # type: ignore[return-value]
+
+
+@without_refcounts
+@kernel
+def _place(entries: Quads, buckets: Offsets, slots: Quads, pilots: Any) -> bool:
+    first = at = pilot = 0
+    while at < len(entries):
+        if load(buckets, at) != load(buckets, first):
+            first, pilot = at, 0
+        slot = _slot(slots, (load(entries, at) >> _RANK_BITS) * _MIX, pilot)
+        if load(slots, slot) == np.uint64(NO_RANK):
+            store(slots, slot, load(entries, at))
+            store(pilots, load(buckets, at), pilot)
+            at += 1
+            continue
+        while at > first:  # take the bucket back, and try the next pilot
+            at -= 1
+            store(slots, _slot(slots, (load(entries, at) >> _RANK_BITS) * _MIX, pilot), NO_RANK)
+        pilot += 1
+        if pilot >> 16:
+            return False
+    return True
+
+
+@helper
+def _bid(pairs: Pairs, left: int, right: int, cell: int) -> int:
+    slots, pilots, _ = pairs
+    key = np.uint64(left << _ID_BITS | right)
+    hashed = key * _MIX
+    entry = load(slots, _slot(slots, hashed, load(pilots, np.int64(hashed >> 40) & (len(pilots) - 1))))
+    return np.int64(min(entry ^ key << _RANK_BITS, np.uint64(NO_RANK))) << _CELL_BITS | cell & _CELL_MASK
+
+
+@helper
+def _lay_out(symbols: Ids, start: int, size: int, pairs: Pairs, ring: Ids, bids: Ids, base: int, width: int) -> None:
+    """Make a ring of the `width` cells from `base` on. Bids count cells from `base`."""
+    for cell in range(base, base + width):
+        store(bids, cell, _NO_BID)
+    previous, left = base + size, NO_SYMBOL
+    store(ring, previous * _FIELDS + _SYMBOL, NO_SYMBOL)
+    for cell in range(base, base + size):
+        symbol = np.int64(load(symbols, start + cell - base))
+        store(ring, cell * _FIELDS + _SYMBOL, symbol)
+        store(ring, cell * _FIELDS + _NEXT, cell + 1)
+        store(ring, cell * _FIELDS + _PREVIOUS, previous)
+        store(bids, previous, _bid(pairs, left, symbol, previous - base))
+        previous, left = cell, symbol
+
+
+@helper
+def _merge(pairs: Pairs, ring: Ids, bids: Ids, base: int, cell: int) -> tuple[int, int]:
+    """Merge `cell` with the next one. Returns the two other cells whose bids changed."""
+    merged = load(pairs[2], load(bids, cell) >> _CELL_BITS)
+    before, gone = load(ring, cell * _FIELDS + _PREVIOUS), load(ring, cell * _FIELDS + _NEXT)
+    after = load(ring, gone * _FIELDS + _NEXT)
+    store(ring, cell * _FIELDS + _SYMBOL, merged)
+    store(ring, cell * _FIELDS + _NEXT, after)
+    store(ring, after * _FIELDS + _PREVIOUS, cell)
+    store(bids, gone, _NO_BID)
+    store(bids, before, _bid(pairs, load(ring, before * _FIELDS + _SYMBOL), merged, before - base))
+    store(bids, cell, _bid(pairs, merged, load(ring, after * _FIELDS + _SYMBOL), cell - base))
+    return before, gone
+
+
+@helper
+def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, words: int, width: int, busy: Offsets) -> None:
+    """One merge in each word, round after round: a merge waits for memory, and the others fill that time."""
+    for word in range(words):
+        store(busy, 2 * word, word * width)
+    while words:
+        left = 0
+        for word in range(words):
+            base = load(busy, 2 * word)
+            best, row = least(bids, base, _ROW), base + _ROW
+            while row < base + width:
+                best = min(best, least(bids, row, _ROW))
+                row += _ROW
+            store(busy, 2 * left, base)
+            store(busy, 2 * left + 1, base + (best & _CELL_MASK))
+            left += best < _NO_BID
+        words = left
+        for word in range(words):
+            _merge(pairs, ring, bids, load(busy, 2 * word), load(busy, 2 * word + 1))
+
+
+@helper
+def _replay(bids: Ids, tree: Offsets, rows: int, row: int) -> None:
+    """Carry a row's least bid up the tournament, whose nodes hold a rank above a whole cell index."""
+    best, node = np.int64(least(bids, row * _ROW, _ROW)), rows + row
+    winner = best >> _CELL_BITS << 32 | row * _ROW | best & (_ROW - 1)
+    while node and load(tree, node) != winner:
+        store(tree, node, winner)
+        winner = min(winner, load(tree, node ^ 1))
+        node >>= 1
+
+
+@helper
+def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, width: int, tree: Offsets) -> None:
+    """A tournament among the rows finds each merge of a long word in logarithmic time."""
+    rows = width // _ROW
+    for node in range(2 * rows):
+        store(tree, node, NO_RANK << 32)
+    for row in range(rows):
+        _replay(bids, tree, rows, row)
+    while load(tree, 1) >> 32 < NO_RANK:
+        cell = load(tree, 1) & 0xFFFFFFFF
+        before, gone = _merge(pairs, ring, bids, 0, cell)
+        for changed in (before, gone):
+            if changed // _ROW != cell // _ROW:
+                _replay(bids, tree, rows, changed // _ROW)
+        _replay(bids, tree, rows, cell // _ROW)
+
+
+@without_refcounts
+@kernel
+def _merge_words(
+    symbols: Ids, offsets: Offsets, order: Offsets, sizes: Offsets, pairs: Pairs, ring: Ids, bids: Ids, spare: Offsets
+) -> int:
+    """Leave the tokens of all words at the front of `symbols`, and their numbers in `sizes`. Returns their sum."""
+    stop = len(order)
+    while stop:
+        # `order` is by size: take as many of the longest words as fit the bench, and need the same width.
+        width = (load(sizes, load(order, stop - 1)) // _ROW + 1) * _ROW
+        is_long, first = width > _CELL_MASK + 1, stop - 1
+        while not is_long and first > max(0, stop - _BENCH // width):
+            if load(sizes, load(order, first - 1)) < width - _ROW:
+                break
+            first -= 1
+        for turn in range(first, stop):
+            word = load(order, turn)
+            _lay_out(symbols, load(offsets, word), load(sizes, word), pairs, ring, bids, (turn - first) * width, width)
+        if is_long:
+            _merge_long(pairs, ring, bids, width, spare)
+        else:
+            _merge_side_by_side(pairs, ring, bids, stop - first, width, spare)
+        for turn in range(first, stop):
+            word, cell, count = load(order, turn), (turn - first) * width, 0
+            end = cell + load(sizes, word)
+            while cell != end:
+                store(symbols, load(offsets, word) + count, load(ring, cell * _FIELDS + _SYMBOL))
+                cell, count = load(ring, cell * _FIELDS + _NEXT), count + 1
+            store(sizes, word, count)
+        stop = first
+
+    total = 0
+    for word in range(len(sizes)):
+        at, end = load(offsets, word), total + load(sizes, word)
+        while total < end:
+            store(symbols, total, load(symbols, at))
+            at, total = at + 1, total + 1
+    return total
