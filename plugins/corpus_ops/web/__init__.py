@@ -1,0 +1,1 @@
+"""The report tab in the Airflow web UI."""

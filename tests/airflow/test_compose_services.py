@@ -1,0 +1,248 @@
+"""The DAG on the services of docker-compose.yml, with PostgreSQL and LocalExecutor. All tests share one Airflow."""
+
+import json
+import shutil
+import signal
+import threading
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import boto3
+import psutil
+import pytest
+from moto.server import ThreadedMotoServer
+
+from corpus_ops.embedded.processes import stop_trees
+from corpus_ops.pipeline import STAGES, read_outcome
+from corpus_ops.recipe import Recipe
+from corpus_ops.request import Request
+from support.airflow_api import DAG, Api, free_port, wait_for
+from support.airflow_compose import ROOT, Compose
+from support.airflow_corpus import output_hashes, run_command, write_drop, write_recipe
+
+pytestmark = pytest.mark.xdist_group("compose")
+
+DAYS = [f"2024-03-{day:02d}" for day in range(1, 12)]
+LATER = (datetime.now(UTC) + timedelta(days=5)).date().isoformat()
+SECRETS = {"header": "hunter2-of-the-header", "bearer": "hunter2-of-the-bearer", "s3": "hunter2-of-the-bucket"}
+REMOTE = """
+name = "remote"
+store = "s3://corpora/store"
+store_conn_id = "bucket"
+cluster = "tcp://127.0.0.1:{dask_port}"
+sources = [{{ name = "web", uri = "http://127.0.0.1:{web_port}/part.jsonl", conn_id = "web" }}]
+shuffle.partitions = 2
+tokenizer.vocab_size = 500
+"""
+
+
+@pytest.fixture(scope="module")
+def web_port():
+    return free_port()
+
+
+@pytest.fixture(scope="module")
+def compose(tmp_path_factory, web_port):
+    compose = Compose(tmp_path_factory.mktemp("compose"), AIRFLOW_PARALLELISM="4", DASK_WORKERS="1")
+    folder = compose.root / "corpus"
+    for number, day in enumerate([*DAYS, LATER]):
+        write_drop(folder / "drops" / day, number)
+    # With a given tokenizer, the bytes do not depend on which run comes first.
+    first = run_command("--recipe", write_recipe(folder), "--store", folder / "first", "--date", DAYS[0])
+    shutil.copy(first["tokenizer"], folder)
+    compose.first_drop = first
+    write_recipe(folder, 'schedule = "0 2 * * *"', 'pretrained = "tokenizer.json"')
+    (folder / "remote.toml").write_text(REMOTE.format(dask_port=compose.dask_port, web_port=web_port))
+    for dag in "examples/train_on_corpus.py", "tests/support/airflow_user_dags.py":
+        shutil.copy(ROOT / dag, compose.root / "opt/dags")
+    with compose.up():
+        yield compose
+
+
+@pytest.fixture(scope="module")
+def api(compose):
+    api = Api(compose.url, compose.variables["AIRFLOW_ADMIN_PASSWORD"])
+
+    def all_parsed():
+        assert not api.get("importErrors")["import_errors"]
+        return api.get("dags")["total_entries"] == 4
+
+    wait_for(all_parsed, "the DAGs")
+    return api
+
+
+@pytest.fixture(scope="module")
+def nights(api):
+    """Ten backfill runs at once, beside the scheduled run that unpausing starts."""
+    api.unpause()
+    backfill = {"dag_id": DAG, "from_date": f"{DAYS[0]}T00:00:00Z", "to_date": f"{DAYS[9]}T00:00:00Z"}
+    api.call("POST", "backfills", json={**backfill, "max_active_runs": 10})
+    wait_for(lambda: len(api.runs(state="running")) == 11, "eleven runs at once", seconds=60)
+    return [run.succeed() for run in api.runs()]
+
+
+def summary_of(compose, run):
+    recipe = Recipe.load(compose.root / "corpus/recipe.toml").with_settings({"store": compose.root / "store"})
+    manifest = run.xcoms("publish").get("return_value") or run.xcoms("download")["return_value"]
+    return read_outcome(Request(recipe), manifest).summary
+
+
+def newest_event(api):
+    return [event for event in api.asset_events() if event["name"] == "corpus/corpus/latest"][-1]
+
+
+def test_a_backfill_takes_exactly_its_days_even_on_a_schedule_after_midnight(api, nights):
+    asked = [
+        next(record["event"] for record in run.log("download") if "Dates(" in record["event"]).partition("Dates")[2]
+        for run in api.runs(run_type="backfill")
+    ]
+    assert sorted(asked) == [f"(own='{day}', first='{day}', last='{day}')" for day in DAYS[:10]]
+
+
+def test_overlapping_runs_give_the_bytes_of_one_run_without_the_later_drop(compose, api, nights, tmp_path):
+    shutil.copytree(compose.root / "corpus", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns(LATER))
+    alone = run_command("--recipe", tmp_path / "recipe.toml")
+    assert alone["documents"]["kept"] == 20 * len(DAYS) + 10
+    # Finding nothing to do, the command line tells what `latest` holds.
+    latest = run_command("--recipe", compose.root / "corpus/recipe.toml", "--store", compose.root / "store",
+                         "--date", DAYS[0])  # fmt: skip
+    assert latest["snapshot_id"] in [event["extra"]["snapshot_id"] for event in api.asset_events()]
+    assert output_hashes(latest) == output_hashes(alone)
+
+
+def test_the_asset_event_starts_the_example_dag_and_a_bad_drop_fails_the_run_after_it(compose, api, nights):
+    broken = compose.root / "corpus/drops/2024-02-01"
+    broken.mkdir()
+    (broken / "cut.jsonl.gz").write_bytes(b"\x1f\x8b\x08\x00 and no more")
+    api.unpause("train_on_corpus")
+    run = api.trigger()
+    assert run.wait() == "failed"
+    shutil.rmtree(broken)
+    assert run.states() == dict.fromkeys(STAGES, "success") | {"bad_drops": "failed"}
+    assert run.tasks()["bad_drops"]["try_number"] == 1
+    assert "2024-02-01" in run.cause("bad_drops") and "cut.jsonl.gz" in run.cause("bad_drops")
+
+    event, summary = newest_event(api), summary_of(compose, run)
+    assert event["source_run_id"] == run.id
+    assert event["extra"]["tokens"] == summary["tokens"]
+    assert event["extra"]["documents"]["kept"] == 20 * (len(DAYS) + 1) + 10  # a manual run takes the later drop
+    wait_for(
+        lambda: any(
+            training.succeed().xcoms("train") == {"return_value": summary["snapshot"]}
+            for training in api.runs("train_on_corpus")
+        ),
+        "the example DAG",
+        seconds=120,
+    )
+
+
+def test_a_cleared_task_does_not_find_its_own_documents_and_the_next_run_is_skipped(compose, api, nights):
+    write_drop(compose.root / "corpus/drops/2024-04-01", 14)
+    run = api.trigger().succeed()
+    before = summary_of(compose, run)
+    assert run.states()["bad_drops"] == "skipped"
+    run.clear("dedup")
+    assert run.succeed().tasks()["dedup"]["try_number"] == 2
+    assert summary_of(compose, run)["snapshot"] == before["snapshot"]
+
+    events = api.asset_events()
+    idle = api.trigger().succeed()
+    assert set(idle.states().values()) == {"skipped"}
+    assert "Nothing new" in idle.log("download")[-1]["reason"]
+    assert len(api.asset_events()) == len(events)
+    assert idle.report().raise_for_status().text == run.report().text
+
+
+def test_an_unknown_conf_key_fails_at_once_with_the_cause_last_in_the_log(api, nights):
+    run = api.trigger(store="/tmp/elsewhere")
+    assert run.wait() == "failed"
+    assert run.tasks()["download"]["try_number"] == 1
+    assert run.cause("download").startswith("unknown conf key 'store'")
+    assert run.report().status_code == 404
+
+
+def test_a_timeout_or_a_kill_leaves_no_child(compose, api):
+    run = api.trigger("stalled")
+    workers = []
+    for task, stop in ("terminated", signal.SIGTERM), ("killed", signal.SIGKILL), ("timed_out", None):
+        mark = wait_for(lambda task=task: list((compose.root / f"corpus/stalled-{task}").glob("*.pids")), task)[0]
+        worker, parent = map(int, mark.stem.split("-"))
+        workers.append(worker)
+        if stop:
+            psutil.Process(parent).send_signal(stop)
+    assert run.wait() == "failed"
+    assert "Timeout" in run.cause("timed_out")
+
+    def gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert wait_for(lambda: all(map(gone, workers)), "the workers to end", seconds=20)
+
+
+@pytest.fixture
+def s3_url():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def guarded_source(compose, web_port):
+    body = (compose.root / "corpus/drops" / DAYS[0] / "part.jsonl").read_bytes()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            sent = self.headers["X-Api-Key"], self.headers["Authorization"]
+            self.send_response(200 if sent == (SECRETS["header"], f"Bearer {SECRETS['bearer']}") else 401)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", web_port), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield
+        server.shutdown()
+
+
+@pytest.fixture
+def dask(compose):
+    processes = [compose.start("dask-scheduler")]
+    wait_for(lambda: compose.healthy("dask-scheduler"), "Dask")
+    processes.append(compose.start("dask-worker", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"))
+    yield
+    stop_trees(processes, grace=0)
+
+
+def test_a_users_dag_whose_tasks_share_only_an_s3_store_and_keep_its_secrets(
+    compose, api, s3_url, guarded_source, dask
+):
+    s3 = boto3.client("s3", endpoint_url=s3_url)
+    s3.create_bucket(Bucket="corpora")
+    for name, kind, login, password, extra in [
+        ("web", "http", None, SECRETS["bearer"], {"X-Api-Key": SECRETS["header"]}),
+        ("bucket", "aws", "key-id", SECRETS["s3"], {"endpoint_url": s3_url}),
+    ]:
+        fields = {"conn_type": kind, "login": login, "password": password, "extra": json.dumps(extra)}
+        api.call("POST", "connections", json={"connection_id": name, **fields})
+
+    run = api.trigger("remote", release="v1").succeed()
+
+    (event,) = [event for event in api.asset_events() if event["source_run_id"] == run.id]
+    assert event["name"] == "corpus/remote/v1"
+    assert event["extra"]["tokens"] == compose.first_drop["tokens"]
+    assert "<html" in run.report().raise_for_status().text
+    assert all(run.xcoms(task)["return_value"].startswith("s3://corpora/store/") for task in run.states())
+
+    keys = [item["Key"] for item in s3.list_objects_v2(Bucket="corpora")["Contents"]]
+    written = [s3.get_object(Bucket="corpora", Key=key)["Body"].read() for key in keys]
+    written += [path.read_bytes() for path in compose.root.rglob("*.log")]
+    written += [json.dumps([run.tasks(), *map(run.xcoms, run.states())]).encode()]
+    assert not [secret for secret in SECRETS.values() if any(secret.encode() in data for data in written)]
+
+
+def test_the_health_checks_pass(compose):
+    assert all(map(compose.healthy, ["api-server", "scheduler", "dag-processor"]))
