@@ -1,0 +1,64 @@
+"""A snapshot's shares, added up by source, by drop and by reason."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from corpus_ops.store.snapshots import Share, SnapshotManifest, document_counts
+
+
+class Total(NamedTuple):
+    name: str
+    weight: float
+    files: int
+    copies: int
+    train_bytes: int
+    holdout_bytes: int
+    tokens: int
+    holdout_tokens: int
+    read: int
+    kept: int
+    holdout: int
+    repaired: int
+    dropped: dict[str, int]
+
+    @property
+    def bytes_per_token(self) -> float | None:
+        text_tokens = self.tokens - self.copies  # end tokens stand for no text
+        return self.train_bytes / text_tokens if text_tokens > 0 else None
+
+
+class Step(NamedTuple):
+    reason: str
+    dropped: int
+    left: int
+
+
+def add_up(name: str, shares: Sequence[Share]) -> Total:
+    fields = ("files", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens")
+    sums = {field: sum(getattr(share, field) for share in shares) for field in fields}
+    return Total(name, shares[-1].weight if shares else 1.0, **sums, **document_counts(shares))
+
+
+def by_source(manifest: SnapshotManifest) -> list[Total]:
+    """The largest first."""
+    groups = defaultdict(list)
+    for share in manifest.shares:
+        groups[share.source].append(share)
+    return sorted((add_up(*group) for group in groups.items()), key=lambda total: (-total.tokens, total.name))
+
+
+def by_drop(manifest: SnapshotManifest) -> list[Total]:
+    """The oldest first."""
+    groups: dict[str, list[Share]] = {drop.date: [] for drop in manifest.drops}
+    for share in manifest.shares:
+        groups.setdefault(share.drop, []).append(share)
+    return [add_up(date, groups[date]) for date in sorted(groups)]
+
+
+def funnel(whole: Total) -> list[Step]:
+    steps, left = [], whole.read
+    for reason, count in whole.dropped.items():
+        left -= count
+        steps.append(Step(reason, count, left))
+    return steps
