@@ -66,7 +66,7 @@ def learn_merges(
     reserved: Sequence[Sequence[int]] = (),
     on_progress: Progress | None = None,
 ) -> NDArray[Any]:
-    """Merges as records of `left`, `right`, `result` and `uses`, until the ids reach `vocab_size` or no pair is left.
+    """The merges, as MERGE records of ids, until the ids reach `vocab_size` or no pair is left.
 
     Results count up from `first_id`, except that a merge which spells the word `reserved[i]` gets the id i.
     """

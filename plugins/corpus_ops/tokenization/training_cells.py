@@ -1,6 +1,6 @@
 """The words under training, laid out as one row of cells.
 
-A cell holds a symbol, which is a token's id plus one, or the GAP that follows each word. A token covers `widths[symbol]`
+A cell holds a symbol (a token's id plus one) or the GAP that follows each word. A token covers `widths[symbol]`
 cells and stands in the first and the last of them, so both neighbours of any token are one read away.
 Words with the same count form a group that starts at a block, so a cell's weight is that of its block.
 """
@@ -25,7 +25,7 @@ _SMALL_COUNTS = 256  # below this, a count is the number of its group, which spa
 
 @dataclass(frozen=True, slots=True)
 class Words:
-    """Word i is `alphabet[letters[offsets[i]:offsets[i + 1]]]`, as ids. No two are equal. A count of 0 leaves one out."""
+    """Distinct words: the ids of word i are `alphabet[letters[offsets[i]:offsets[i + 1]]]`. Count 0 leaves it out."""
 
     letters: NDArray[Any]
     offsets: NDArray[np.int64]

@@ -18,7 +18,8 @@ CANDIDATE = np.dtype([("total", np.int64), ("key", np.int64), ("start", np.uint3
 # What one merge has seen of one symbol on one side. Symbol s has entry 2s + side.
 NEIGHBOUR = np.dtype([("total", np.int64), ("places", np.uint32), ("cursor", np.uint32)], align=True)
 LEFT, RIGHT = 0, 1
-MERGE = np.dtype([("left", np.int64), ("right", np.int64), ("result", np.int64), ("uses", np.int64)], align=True)
+# `uses` falls short of `total` where a pair overlaps itself, as in "aaa".
+MERGE = np.dtype([(field, np.int64) for field in ("left", "right", "result", "total", "uses")], align=True)
 STATE = np.dtype(
     [
         ("merges", np.int64),
@@ -234,7 +235,7 @@ def merge_until(
             return False
         merge = merges[state.merges]
         state.merges += 1
-        merge.left, merge.right = top.key >> SYMBOL_BITS, top.key & SYMBOL_MASK
+        merge.left, merge.right, merge.total = top.key >> SYMBOL_BITS, top.key & SYMBOL_MASK, top.total
         merge.result = _new_symbol(cells, widths, lists, top, state)
         widths[merge.result] = widths[merge.left] + widths[merge.right]
         start = np.int64(top.start)
