@@ -9,6 +9,7 @@ from corpus_ops.report.wording import brief, counted, drop_name, percent
 
 _MOST_COLUMNS = 60
 _WIDEST_COLUMN = 16
+_MOST_WRITTEN_VALUES = 7
 
 
 class Mark(NamedTuple):
@@ -20,6 +21,7 @@ class Mark(NamedTuple):
     y: float
     width: float = 0
     height: float = 0
+    value: str = ""  # written beside the mark
 
 
 class Label(NamedTuple):
@@ -70,7 +72,8 @@ def growth(drops: Sequence[Total]) -> Chart | None:
         dates = " to ".join(dict.fromkeys(drop_name(drop.name) for drop in (group[0], group[-1])))
         title = f"{dates}: {counted(after - before, 'token')} added, {after:,} in all"
         marks.append(axis.column("faint", title, index, len(groups), 0, before))
-        marks.append(axis.column("main", title, index, len(groups), before, after))
+        added = axis.column("main", title, index, len(groups), before, after)
+        marks.append(added._replace(value=brief(after)) if len(groups) <= _MOST_WRITTEN_VALUES else added)
         before = after
     return Chart(marks, _date_labels(drops), axis.labels(), drops_per_column=size)
 
@@ -106,6 +109,7 @@ def fit(drops: Sequence[Total], sample_drops: Sequence[str], sample_ratio: float
             f"{drop_name(drops[index].name)}: {ratio:.2f} bytes per token",
             _centre(index, len(drops)),
             axis.y(ratio),
+            value=f"{ratio:.2f}" if len(drops) <= _MOST_WRITTEN_VALUES else "",
         )
         for index, ratio in ratios.items()
     ]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from corpus_ops.store.snapshots import Share, SnapshotManifest, document_counts
 
@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
 def add_up(name: str, shares: Sequence[Share]) -> Total:
     fields = ("files", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens")
-    sums = {field: sum(getattr(share, field) for share in shares) for field in fields}
+    sums: dict[str, Any] = {field: sum(getattr(share, field) for share in shares) for field in fields}
     return Total(name, shares[-1].weight if shares else 1.0, **sums, **document_counts(shares))
 
 
