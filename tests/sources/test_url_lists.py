@@ -72,3 +72,8 @@ def test_a_list_on_s3_keeps_its_keys_from_web_servers(s3, site, tmp_path):
     assert site.requests[0].headers["Authorization"] is None
     with pytest.raises(InputError, match="a remote list"):
         listed(s3.put(uri, lines(tmp_path / "a.csv")), url_list=True)
+
+
+def test_a_truncated_list_is_not_a_shorter_one(site):
+    with pytest.raises(InputError, match=r"urls\.gz: it is truncated"):
+        listed(site.put("/urls.gz", gzip.compress(lines("a.csv", "b.csv"))[:-6]), url_list=True)

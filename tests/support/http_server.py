@@ -5,7 +5,6 @@ with http_server() as site:
     site.misbehave("/a.jsonl", Reply(status=503), Reply(cut=100))  # the next two answers
 """
 
-import hashlib
 import re
 import threading
 from collections import defaultdict, deque
@@ -92,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self, content, reply):
         asked = {name: value for name, value in self.headers.items() if name not in reply.ignore}
-        headers = {"ETag": f'"{hashlib.sha1(content).hexdigest()}"'} | reply.headers
+        headers = {"ETag": f'"{hash(content):x}"'} | reply.headers
         if asked.get("If-None-Match", "") == headers["ETag"]:
             return 304, headers, b""
         wanted = re.fullmatch(r"bytes=(\d+)-", asked.get("Range", ""))

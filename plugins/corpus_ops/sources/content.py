@@ -2,15 +2,16 @@
 
 import itertools
 import re
-import zlib
 from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
 
 from corpus_ops.errors import InputError
+from corpus_ops.formats.decompression import MAGIC, decompressed
 from corpus_ops.formats.detection import format_of
 from corpus_ops.naming import compression_of
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted
+from corpus_ops.sources.transfer import Body, Interrupted
 
-_GZIP_MAGIC, _GZIP_WINDOW = b"\x1f\x8b", 31
 _HEAD_SIZE = 1024
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<")
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype\s+html|html|head|body)\b", re.I)
@@ -27,9 +28,9 @@ def is_encoded(body: Body, name: str) -> bool:
 def decoded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Remove `Content-Encoding: gzip`. On a .gz file that label may mean a second layer, or just the file's own."""
     head, chunks = _peek(chunks, 1 << 16)
-    if not head.startswith(_GZIP_MAGIC):
+    if not head.startswith(MAGIC["gzip"]):
         return chunks
-    if compression_of(name) == "gzip" and not next(_gunzip(iter([head])), b"").startswith(_GZIP_MAGIC):
+    if compression_of(name) == "gzip" and not next(_gunzip(iter([head])), b"").startswith(MAGIC["gzip"]):
         return chunks
     return _gunzip(chunks)
 
@@ -57,16 +58,8 @@ def _peek(chunks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    member = zlib.decompressobj(_GZIP_WINDOW)
+    file: Any = SimpleNamespace(read=lambda size: next(chunks, b""))
     try:
-        for chunk in chunks:
-            while chunk:
-                if member.eof:
-                    member = zlib.decompressobj(_GZIP_WINDOW)
-                yield member.decompress(chunk, CHUNK_SIZE)
-                chunk = member.unused_data if member.eof else member.unconsumed_tail
-        yield member.flush()
-    except zlib.error:
-        raise Interrupted("the gzip encoding of the body is corrupt") from None
-    if not member.eof:
-        raise Interrupted("the gzip encoding of the body ends early")
+        yield from filter(None, decompressed(file, "gzip", memory=0))
+    except InputError:
+        raise Interrupted("the gzip encoding of the body is cut short or corrupt") from None

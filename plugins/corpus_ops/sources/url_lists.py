@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, urljoin
 import msgspec
 
 from corpus_ops.errors import InputError
+from corpus_ops.formats.decompression import decompressed
 from corpus_ops.formats.detection import format_of
 from corpus_ops.naming import compression_of, format_size, is_url
 from corpus_ops.recipe import Source
@@ -102,24 +103,20 @@ def _resolve(line: str, list_uri: str) -> str:
 
 
 def _read(file: SourceFile, source: Source, credentials: Credentials | None, patience: Patience) -> str:
-    content = io.BytesIO()
-
-    def check_size(size: int) -> None:
-        if size > _LARGEST_LIST:
-            raise InputError(f"a list of URLs may hold at most {format_size(_LARGEST_LIST)}")
-
+    download, text = io.BytesIO(), bytearray()
     plain = msgspec.structs.replace(source, sha256=None, format=None)
-    fetch(file, plain, credentials, content, on_bytes=lambda _: check_size(content.tell()), patience=patience)
-    content.seek(0)
+    fetch(file, plain, credentials, download, on_bytes=lambda _: _check_size(download.tell()), patience=patience)
+    download.seek(0)
     try:
-        if compression := compression_of(file.name):
-            from fsspec.compression import compr
-
-            data = compr[compression.replace("bzip2", "bz2")](content, mode="rb").read(_LARGEST_LIST + 1)
-        else:
-            data = content.getvalue()
-        check_size(len(data))
-        return data.decode("utf-8-sig")
-    except Exception as error:  # each compression library has errors of its own
+        for chunk in decompressed(download, compression_of(file.name), _LARGEST_LIST):
+            text += chunk
+            _check_size(len(text))
+        return text.decode("utf-8-sig")
+    except (InputError, UnicodeError) as error:
         problem = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
     raise InputError(f"cannot read the list of URLs {redact(file.uri)}: {problem}")
+
+
+def _check_size(size: int) -> None:
+    if size > _LARGEST_LIST:
+        raise InputError(f"a list of URLs may hold at most {format_size(_LARGEST_LIST)}")
