@@ -9,12 +9,12 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
 from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, check_row_size, largest_row
-from corpus_ops.jit import kernel
+from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
 
 
 class Rows(NamedTuple):
-    """Row i is `data[starts[i]:ends[i]]`. There is at least one."""
+    """Row i is `data[starts[i]:ends[i]]`."""
 
     data: Bytes
     starts: Numbers
@@ -24,12 +24,15 @@ class Rows(NamedTuple):
     def raw(self, row: int) -> bytes:
         return self.data[self.starts[row] : self.ends[row]].tobytes()
 
+    def select(self, rows: slice | Numbers) -> "Rows":
+        return Rows(self.data, self.starts[rows], self.ends[rows], self.lines[rows])
+
 
 def cut_lines(chunks: Iterator[bytes], memory: int) -> Iterator[Rows]:
     """Lines end at a line feed alone, and come without it or its carriage return. Blank ones are left out."""
     rest, line, more = b"", 1, True
     while more:
-        block, more = _next_block(rest, chunks, memory, f"line {line}", until=b"\n")
+        block, more = next_block(rest, chunks, memory, f"line {line}", until=b"\n")
         at, end = 0, block.rfind(b"\n") + 1 if more else len(block)
         data, rest = np.frombuffer(block, np.uint8), bytes(block[end:])
         while at < end:
@@ -54,7 +57,7 @@ def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Ite
     """The elements of one or more JSON arrays, or else values that follow each other. They are numbered from 1."""
     rest, row, more, inside = b"", 1, True, not in_array
     while more:
-        block, more = _next_block(rest, chunks, memory, f"row {row}", until=b"")
+        block, more = next_block(rest, chunks, memory, f"row {row}", until=b"")
         data, at = np.frombuffer(block, np.uint8), 0
         while at < len(data):
             starts, ends = np.empty((2, min(BATCH_ROWS, len(data) - at) if inside else 0), np.int64)
@@ -76,7 +79,7 @@ def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Ite
         raise InputError(f"it is truncated or broken: its JSON is still open at the end, in row {row}")
 
 
-def _next_block(rest: bytes, chunks: Iterator[bytes], memory: int, row: str, until: bytes) -> tuple[bytearray, bool]:
+def next_block(rest: bytes, chunks: Iterator[bytes], memory: int, row: str, until: bytes) -> tuple[bytearray, bool]:
     """`rest`, an unfinished row, and then a block's worth that holds `until`; and whether more may follow."""
     parts, size, found = [rest], len(rest), False
     # A long row is searched anew in each block, so blocks double.
@@ -93,6 +96,13 @@ def _next_block(rest: bytes, chunks: Iterator[bytes], memory: int, row: str, unt
     return bytearray().join(parts), False
 
 
+@helper
+def after_byte_order_mark(data: Bytes, at: int, end: int) -> int:
+    """Files that were joined with `cat` keep theirs, at the start of a line."""
+    marked = at + 3 <= end and load(data, at) == 0xEF and load(data, at + 1) == 0xBB and load(data, at + 2) == 0xBF
+    return at + 3 if marked else at
+
+
 @without_refcounts
 @kernel
 def _find_lines(
@@ -101,9 +111,7 @@ def _find_lines(
     """Stops at `end` or when the arrays are full. Returns the count, and the place and number of the next line."""
     count = 0
     while at < end and count < len(starts):
-        if at + 3 <= end and load(data, at) == 0xEF and load(data, at + 1) == 0xBB and load(data, at + 2) == 0xBF:
-            at += 3  # files that were joined with `cat` keep their byte-order marks
-        start = at
+        start = at = after_byte_order_mark(data, at, end)
         while at < end and (load(data, at) == SPACE or load(data, at) == TAB or load(data, at) == RETURN):
             at += 1
         content = at

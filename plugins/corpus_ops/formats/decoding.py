@@ -67,7 +67,8 @@ def _check_encoding(head: bytes, codec: str) -> None:
 
 def _transcoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     try:
+        "".encode(encoding)  # refuses codecs that are not for text, such as hex
         for text in codecs.iterdecode(chunks, encoding):
             yield text.encode()
-    except UnicodeError as error:
+    except (UnicodeError, LookupError) as error:
         raise InputError(f"it is not {encoding} text ({error}): check `encoding`") from None

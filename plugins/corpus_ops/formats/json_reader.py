@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -11,12 +12,11 @@ import numpy as np
 
 from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
 from corpus_ops.formats.documents import Batch
-from corpus_ops.formats.fields import missing_field, not_a_string
+from corpus_ops.formats.fields import no_text_in
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, OPEN_ARRAY, SplitRows, split_rows
 from corpus_ops.formats.limits import MAX_DEPTH
 from corpus_ops.formats.screening import (
     BROKEN,
-    NOT_A_STRING,
     REPAIRED,
     TOO_DEEP,
     make_batch,
@@ -30,6 +30,7 @@ _validate = msgspec.json.Decoder(msgspec.Raw).decode
 _parse_leniently = json.JSONDecoder(parse_int=float).decode
 _ARRAY = re.compile(rb"\s*\[")
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
+_BREAK_AFTER_COMMA = re.compile(rb",[\r\n]\s*")
 _LINE_BREAK = re.compile(rb"[\r\n]\s*")
 
 
@@ -76,7 +77,8 @@ def _on_one_line(meta: Texts) -> Texts:
     if b"\n" not in content and b"\r" not in content:
         return meta
     offsets = meta.offsets.tolist()
-    return Texts.of([_LINE_BREAK.sub(b"", content[offsets[row] : offsets[row + 1]]) for row in range(len(meta))])
+    indented = (content[start:end] for start, end in pairwise(offsets))
+    return Texts.of([_LINE_BREAK.sub(b"", _BREAK_AFTER_COMMA.sub(b", ", one)) for one in indented])
 
 
 def _reason(raw: bytes, state: int, text_field: str) -> str:
@@ -94,7 +96,7 @@ def _reason(raw: bytes, state: int, text_field: str) -> str:
         return 'a JSON array, not an object: if the file is one array of rows, set `format = "json"`'
     if not isinstance(row, dict):
         return "a JSON value that is not an object with fields"
-    return not_a_string(text_field, row) if state == NOT_A_STRING else missing_field(text_field, row)
+    return no_text_in(row, text_field)
 
 
 def _format_hint(raw: bytes, error: json.JSONDecodeError) -> str:

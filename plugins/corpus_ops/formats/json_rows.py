@@ -59,10 +59,10 @@ def _value_end(data: Bytes, at: int, end: int, max_depth: int) -> int:
     depth = 0
     while at < end:
         byte = load(data, at)
-        closes = byte == CLOSE_OBJECT or byte == CLOSE_ARRAY
+        closes = (byte == CLOSE_OBJECT) | (byte == CLOSE_ARRAY)
         if depth == 0 and (closes or byte == COMMA or byte <= SPACE):
             return at
-        if byte == OPEN_OBJECT or byte == OPEN_ARRAY:
+        if (byte == OPEN_OBJECT) | (byte == OPEN_ARRAY):
             depth += 1
             if depth > max_depth:
                 return _NESTED_TOO_DEEP
@@ -175,7 +175,7 @@ def _split_rows(
             )
             if at == start:
                 row_end = end
-                if state != TOO_DEEP and _peek(data, end, load(ends, row))[1] < load(ends, row):
+                if state != TOO_DEEP and state != BROKEN and _peek(data, end, load(ends, row))[1] < load(ends, row):
                     state = BROKEN
             if state <= REPAIRED:
                 if at == start and own_meta[1]:

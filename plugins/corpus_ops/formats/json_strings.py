@@ -4,6 +4,7 @@ Bytes that stand for themselves move a vector at a time, so a target needs SLACK
 """
 
 import json
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,15 @@ _ESCAPE = np.array(_escapes, "S8").view(np.uint64)
 _ESCAPE_SIZE = np.array([len(escape) for escape in _escapes], np.uint8)
 
 
+def written_escaped(text_bytes: int, other_bytes: int, write: Callable[[Bytes], int]) -> Bytes:
+    """Give room to a kernel that calls `escape`, and returns its end or FAILED: first as most text needs, then any."""
+    for growth in (1.25, len("\\u0000")):
+        target = np.empty(int(growth * text_bytes) + other_bytes + 2 * SLACK, np.uint8)
+        if (size := write(target)) != FAILED:
+            break
+    return target[:size]
+
+
 @helper
 def plain_run(source: Bytes, at: int, end: int, target: Bytes, to: int) -> int:
     """Copy up to the next quote, backslash or control character, or to `end`. Returns the count of bytes."""
@@ -43,7 +53,7 @@ def plain_run(source: Bytes, at: int, end: int, target: Bytes, to: int) -> int:
         at += WIDTH
     while at < end:
         byte = load(source, at)
-        if byte < SPACE or byte == QUOTE or byte == BACKSLASH:
+        if (byte < SPACE) | (byte == QUOTE) | (byte == BACKSLASH):
             return at - start
         store(target, to + at - start, byte)
         at += 1

@@ -1,5 +1,7 @@
 """The rows of a partition: lines of `{"text":...,"meta":...}`, in which a text has one spelling."""
 
+from functools import partial
+
 import numpy as np
 
 from corpus_ops.errors import DamagedError
@@ -7,7 +9,7 @@ from corpus_ops.formats.cutting import line_bounds
 from corpus_ops.formats.documents import Documents
 from corpus_ops.formats.frames import compress_frame, decompress_frame, iter_rows
 from corpus_ops.formats.json_rows import ANY_DEPTH, split_rows
-from corpus_ops.formats.json_strings import FAILED, SLACK, Bytes, Numbers, escape
+from corpus_ops.formats.json_strings import FAILED, SLACK, Bytes, Numbers, escape, written_escaped
 from corpus_ops.jit import kernel
 from corpus_ops.jit.intrinsics import load, memcpy, without_refcounts
 
@@ -15,16 +17,12 @@ __all__ = ["compress_frame", "decode_rows", "decompress_frame", "encode_rows", "
 
 _BEFORE, _BETWEEN, _AFTER = (np.frombuffer(part, np.uint8) for part in (b'{"text":"', b'","meta":', b"}\n"))
 _FRAMING = len(_BEFORE) + len(_BETWEEN) + len(_AFTER)
-_USUAL_GROWTH, _WORST_GROWTH = 1.25, 6
 
 
 def encode_rows(documents: Documents) -> Bytes:
     text, meta = documents.text, documents.meta
-    for growth in (_USUAL_GROWTH, _WORST_GROWTH):
-        rows = np.empty(int(growth * text.nbytes) + meta.nbytes + _FRAMING * len(text) + 2 * SLACK, np.uint8)
-        if (size := _encode_rows(text.data, text.offsets, meta.data, meta.offsets, rows)) != FAILED:
-            break
-    return rows[:size]
+    write = partial(_encode_rows, text.data, text.offsets, meta.data, meta.offsets)
+    return written_escaped(text.nbytes, meta.nbytes + _FRAMING * len(text), write)
 
 
 def decode_rows(data: bytes | bytearray | memoryview | Bytes) -> Documents:

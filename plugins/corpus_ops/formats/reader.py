@@ -1,7 +1,7 @@
 """Reads any input file as batches of documents."""
 
 from collections.abc import Callable, Iterator
-from typing import IO
+from typing import IO, get_args
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.decoding import as_utf8
@@ -9,7 +9,9 @@ from corpus_ops.formats.decompression import decompressed
 from corpus_ops.formats.detection import FORMAT_BY_SUFFIX, ReadSettings, suffixes_of
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.json_reader import read_json
+from corpus_ops.formats.text_reader import read_lines, read_text
 from corpus_ops.naming import COMPRESSION_BY_SUFFIX
+from corpus_ops.recipe import Format
 
 
 def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Callable[[], Batch]]:
@@ -29,9 +31,20 @@ def _read(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> It
     format_suffix, compression_suffix = suffixes_of(name)
     kind = settings.format or FORMAT_BY_SUFFIX.get(format_suffix)
     if kind is None:
-        raise InputError(
-            "its name does not tell its format: set `format` to jsonl, json, parquet, csv, tsv, text or lines"
-        )
-    chunks = decompressed(file, COMPRESSION_BY_SUFFIX.get(compression_suffix), memory)
+        raise InputError(f"its name does not tell its format: set `format` to one of {', '.join(get_args(Format))}")
+    compression = COMPRESSION_BY_SUFFIX.get(compression_suffix)
+    if kind == "parquet":
+        from corpus_ops.formats.parquet_reader import read_parquet  # pyarrow is slow to import
+
+        return read_parquet(file, compression, settings.text_field, memory)
+    chunks = decompressed(file, compression, memory)
     head, chunks = as_utf8(chunks, settings.encoding, allow_markup=kind in ("text", "lines"))
+    if kind in ("csv", "tsv"):
+        from corpus_ops.formats.csv_reader import read_csv
+
+        return read_csv(chunks, settings.separator or {"csv": ",", "tsv": "\t"}[kind], settings.text_field, memory)
+    if kind == "text":
+        return read_text(chunks, name, memory)
+    if kind == "lines":
+        return read_lines(head, chunks, name, memory)
     return read_json(head, chunks, settings.text_field, memory, lines_only=kind == "jsonl")

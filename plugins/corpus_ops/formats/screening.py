@@ -58,9 +58,20 @@ def is_utf8(data: Bytes) -> bool:
 def mark_invalid_utf8(data: Bytes, starts: Numbers, ends: Numbers, states: Bytes) -> None:
     """The rows are in order, with ASCII between them."""
     if len(starts) and not is_utf8(data[starts[0] : ends[-1]]):
-        for row, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
-            if not is_utf8(data[start:end]):
-                states[row] = NOT_UTF8
+        _mark_one_by_one(data, starts, ends, states)
+
+
+def mark_invalid_texts(texts: Texts, states: Bytes) -> None:
+    starts, ends = texts.offsets[:-1], texts.offsets[1:]
+    # With nothing between the rows, halves of a character in two of them would pass as a whole.
+    if not is_utf8(texts.data[starts[0] : ends[-1]]) or (texts.data[starts[starts < ends]] >> 6 == 0b10).any():
+        _mark_one_by_one(texts.data, starts, ends, states)
+
+
+def _mark_one_by_one(data: Bytes, starts: Numbers, ends: Numbers, states: Bytes) -> None:
+    for row, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        if not is_utf8(data[start:end]):
+            states[row] = NOT_UTF8
 
 
 def utf8_fault(raw: bytes) -> str | None:

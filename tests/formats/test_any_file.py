@@ -1,0 +1,179 @@
+import bz2
+import errno
+import gzip
+import io
+import lzma
+import random
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import zstandard
+
+from corpus_ops.errors import InputError
+from corpus_ops.formats.detection import format_of
+from support.reading import json_lines, read
+
+COMPRESSORS = {
+    "zst": zstandard.ZstdCompressor(write_checksum=True).compress,
+    "gz": lambda data: gzip.compress(data, 1),
+    "bz2": lambda data: bz2.compress(data, 1),
+    "xz": lambda data: lzma.compress(data, preset=0),
+}
+ROW = b'{"text":"caf\xc3\xa9"}\n'
+
+
+def streamed_zstd(content, window_log):
+    parameters = zstandard.ZstdCompressionParameters(window_log=window_log, compression_level=1)
+    stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    return stream.compress(content) + stream.flush()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("a.b/C4.00.JSON.GZ", "json"),
+        ("a.NDJSON", "jsonl"),
+        ("a.snappy.parquet", "parquet"),
+        ("a.Tsv.xz", "tsv"),
+        ("a.txt.bz2", "text"),
+        ("a.csv/b", None),
+        ("json.gz", None),
+        ("a.jsonl.tar.gz", None),
+    ],
+)
+def test_the_name_gives_the_format(name, expected):
+    assert format_of(name) == expected
+
+
+def test_an_unknown_name_needs_a_format():
+    with pytest.raises(InputError, match=r"rows\.dat.*`format`"):
+        read(ROW, "rows.dat")
+    assert read(ROW, "rows.dat", format="jsonl").texts == ["café"]
+
+
+@pytest.mark.parametrize(("module", "heavy"), [("detection", "numpy"), ("frames", "numpy"), ("token_files", "numba")])
+def test_light_modules_stay_light(module, heavy):
+    code = f"import sys, corpus_ops.formats.{module}; sys.exit({heavy!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_all_members_are_read_wherever_they_part(suffix):
+    generator = random.Random(3)
+    texts = [generator.randbytes(400).hex() for _ in range(500)] + ["a" * 3_000_000]
+    content = json_lines({"text": text} for text in texts)
+    cuts = [0, 0, 1, 5, *sorted(generator.sample(range(6, 200_000), 60)), len(content)]
+    members = [COMPRESSORS[suffix](content[cuts[n] : cuts[n + 1]]) for n in range(len(cuts) - 1)]
+    assert read(b"".join(members), f"A.JSONL.{suffix.upper()}").texts == texts
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_every_cut_is_noticed(suffix):
+    member = COMPRESSORS[suffix](ROW * 50)
+    for size in set(range(2 * len(member))) - {len(member)}:
+        with pytest.raises(InputError, match=rf"a\.jsonl\.{suffix}: it is truncated"):
+            read((member * 2)[:size], f"a.jsonl.{suffix}")
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_no_flipped_byte_changes_the_documents_silently(suffix):
+    content, refused = COMPRESSORS[suffix](ROW * 50) * 2, 0
+    for at in range(len(content)):
+        try:
+            result = read(content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :], f"a.jsonl.{suffix}")
+        except InputError:
+            refused += 1
+        else:
+            assert result.texts == ["café"] * 100
+    assert refused > len(content) // 2
+    with pytest.raises(InputError):
+        read(content + ROW, f"a.jsonl.{suffix}")
+
+
+def test_padding_and_skippable_frames_are_passed_over():
+    skippable = b"\x50\x2a\x4d\x18\3\0\0\0abc"
+    assert len(read((skippable + COMPRESSORS["zst"](ROW)) * 2 + skippable, "a.jsonl.zst").texts) == 2
+    for suffix in ("gz", "xz"):
+        assert len(read((COMPRESSORS[suffix](ROW) + bytes(100_000)) * 2, f"a.jsonl.{suffix}").texts) == 2
+
+
+def test_a_long_window_is_refused_only_if_it_fills_the_memory():
+    assert read(streamed_zstd(ROW, 31), "a.jsonl.zst", memory=50 << 20).texts == ["café"]
+    with pytest.raises(InputError, match=r"zstd window of 2\.15 GB.*`memory`"):
+        read(streamed_zstd((b" " * 9999 + b"\n") * 9000, 31), "a.jsonl.zst", memory=50 << 20)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "json", "csv", "text", "lines"])
+def test_a_bomb_is_refused_before_it_is_unpacked(kind):
+    file = io.BytesIO(zstandard.compress(b'["') + zstandard.compress(b"a" * (1 << 20)) * 20_000)
+    with pytest.raises(InputError, match="raise `memory`"):
+        read(file, "a.zst", memory=30 << 20, format=kind)
+    assert file.tell() < len(file.getvalue()) / 500
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (b"\n<!DOCTYPE html><html>Sign in", "a.jsonl", "HTML"),
+        (b"<html>Sign in", "a.csv", "HTML"),
+        (b"<html>Sign in", "a.jsonl.gz", "name says gzip.*<html>"),
+        (b"<html>Sign in", "a.parquet", "not Parquet.*<html>"),
+        *[(compress(ROW), "a.txt", rf"end its name in \.{suffix}") for suffix, compress in COMPRESSORS.items()],
+        (ROW.decode().encode("utf-16"), "a.jsonl", 'encoding = "utf-16"'),
+        (ROW.decode().encode("utf-16-be"), "a.txt", 'encoding = "utf-16-be"'),
+        (ROW.decode().encode("utf-32"), "a.csv", 'encoding = "utf-32"'),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a.txt", "git lfs pull"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_something_else_is_named(content, name, cause):
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        read(content, name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "cp1252", "UTF8", "utf-8-sig"])
+def test_the_encoding_setting_is_followed(encoding):
+    assert read((ROW * 3).decode().encode(encoding), encoding=encoding).texts == ["café"] * 3
+
+
+@pytest.mark.parametrize(("content", "encoding"), [(ROW, "ascii"), (b"\xef\xbb\xbf" + ROW, "latin-1"), (ROW, "hex")])
+def test_a_wrong_encoding_setting_is_named(content, encoding):
+    with pytest.raises(InputError, match="`encoding"):
+        read(content, encoding=encoding)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.bz2", "a.jsonl.zst", "a.parquet"])
+def test_a_fault_of_the_file_itself_passes_unchanged(name):
+    fault, content = OSError(errno.EIO, "the disk"), io.BytesIO()
+
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if self.tell():
+                raise fault
+            return super().read(size)
+
+    pq.write_table(pa.table({"text": ["a"]}), content)
+    content = content.getvalue() if name == "a.parquet" else COMPRESSORS.get(name.split(".")[-1], bytes)(ROW)
+    with pytest.raises(OSError) as raised:
+        read(Failing(content), name)
+    assert raised.value is fault
+
+
+def test_a_text_file_is_one_document():
+    result = read(b"\xef\xbb\xbf<html>one\r\n\r\ntwo\x0c\n", 'd/\udce9"é.txt')
+    assert (result.texts, result.metas) == (["<html>one\n\ntwo\x0c\n"], ['{"file":"d/\\udce9\\"é.txt"}'])
+    assert read(b"", "a.txt").empty_lines == [1]
+    [rejected] = read(b"caf\xe9\r\n", "a.txt").rejected
+    assert (rejected.raw, "`encoding`" in rejected.reason) == (b"caf\xe9\r\n", True)
+
+
+def test_lines_are_documents():
+    result = read(b" one\r\n\nnull\xe2\x80\xa8\x0c2\n\xc2\xa0\n\xff\nlast", "a.txt", format="lines")
+    assert (result.texts, result.lines) == ([" one", "null\u2028\x0c2", "last"], [1, 3, 6])
+    assert result.metas == ['{"file":"a.txt"}'] * 3
+    assert (result.empty_lines, [(row.line, row.raw) for row in result.rejected]) == ([4], [(5, b"\xff")])
+    with pytest.raises(InputError, match="carriage return"):
+        read(b"one\rtwo\r", "a.txt", format="lines")
