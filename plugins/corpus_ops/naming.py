@@ -11,6 +11,7 @@ DEFAULT_FILENAME = "file_{index:010d}.jsonl.zst"
 LATEST = "latest"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 COMPRESSION_BY_SUFFIX = {".zst": "zstd", ".zstd": "zstd", ".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".xz": "xz"}
+_SHOWN_ITEMS = 3
 _LONGEST_FILENAME = 200  # leaves room for the suffixes of token files
 
 
@@ -25,6 +26,15 @@ def check_name(what: str, name: str) -> str:
             f"{what} {name!r} must be up to 100 letters, digits, '.', '_' or '-', and start with no sign"
         )
     return name
+
+
+def drop_label(drop: str) -> str:
+    return f"drop {drop}" if drop else "the undated drop"
+
+
+def some_of(items: list[str], separator: str = ", ") -> str:
+    more = f" and {len(items) - _SHOWN_ITEMS:,} more" if len(items) > _SHOWN_ITEMS else ""
+    return separator.join(items[:_SHOWN_ITEMS]) + more
 
 
 def compression_of(filename: str) -> str | None:

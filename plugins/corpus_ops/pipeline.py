@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from corpus_ops.errors import PermanentError, SettingsError, TransientError
+from corpus_ops.errors import InputError, PermanentError, SettingsError, TransientError
 from corpus_ops.progress import Display, log, log_lines
 from corpus_ops.request import Request
 
@@ -24,12 +24,16 @@ class Outcome:
     problems: list[str]  # the drops that were left out, and why
     summary: dict[str, Any] | None  # after publish, or with nothing to do; its "snapshot" is None if the tag has none
 
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(f"left out of the corpus: {'; '.join(self.problems)}")
+
 
 def run_stage(stage: str, request: Request, upstream: str | None, display: Display = log_lines) -> Outcome:
     """Run one stage on the manifest that the stage before it returned."""
     from corpus_ops.store.leases import expect_next_task
 
-    with _running(request, display) as run:
+    with _running(request, display, keeps_workers=False) as run:
         manifest = (
             _first_manifest(request) if stage == STAGES[0] else _read_upstream(stage, run.store, request, upstream)
         )
@@ -44,7 +48,7 @@ def run_stage(stage: str, request: Request, upstream: str | None, display: Displ
 
 def run_stages(request: Request, display: Display = log_lines) -> Outcome:
     """Run all stages on one set of workers."""
-    with _running(request, display) as run:
+    with _running(request, display, keeps_workers=True) as run:
         manifest = _first_manifest(request)
         for stage in STAGES:
             if _advance(stage, run, manifest).up_to_date:
@@ -64,11 +68,11 @@ def open_store(request: Request) -> "Store":
 
 
 @contextmanager
-def _running(request: Request, display: Display) -> Iterator["Run"]:
+def _running(request: Request, display: Display, keeps_workers: bool) -> Iterator["Run"]:
     from corpus_ops.stages.run import open_run
 
     try:
-        with open_run(request, open_store(request), display) as run:
+        with open_run(request, open_store(request), display, keeps_workers) as run:
             yield run
     except OSError as error:
         raise TransientError(f"cannot read or write the store {request.recipe.store}: {error}") from error

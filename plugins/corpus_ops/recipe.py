@@ -17,6 +17,7 @@ from corpus_ops.naming import DEFAULT_FILENAME, check_name, is_url, parse_size, 
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Format = Literal["jsonl", "json", "parquet", "csv", "tsv", "text", "lines"]
+_END_WORDS = ("endoftext", "eos", "eot", "eod")
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -82,8 +83,20 @@ class Tokenizer(Section, frozen=True, kw_only=True):
             raise SettingsError("tokenizer.special_tokens must hold the end token, and no token twice")
         if self.end_token is not None and self.end_token not in self.special_tokens:
             raise SettingsError(f"tokenizer.end_token {self.end_token!r} is not among tokenizer.special_tokens")
+        if self.evident_end_token is None:
+            raise SettingsError("set tokenizer.end_token to the one of tokenizer.special_tokens that ends a document")
         if self.kind == "bpe" and self.vocab_size < (least := 256 + len(self.special_tokens)):
             raise SettingsError(f"tokenizer.vocab_size must be at least {least}: 256 bytes and the special tokens")
+
+    @property
+    def evident_end_token(self) -> str | None:
+        """Of a tokenizer that we make ourselves."""
+        usual = (
+            token
+            for token in self.special_tokens
+            if re.sub(r"[\W_]", "", token).lower() in _END_WORDS or token == "</s>"
+        )
+        return self.end_token or next(usual, self.special_tokens[0] if len(self.special_tokens) == 1 else None)
 
 
 class Tokens(Section, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """What one run is asked to do."""
 
+import datetime
 import uuid
 from dataclasses import dataclass, field
 
@@ -25,3 +26,9 @@ class Request:
         if conn_id is None:
             return None
         return self.credentials.get(conn_id) or credentials_from_environment(conn_id)
+
+
+def dates_for(date: datetime.date | None) -> Dates:
+    """One date's drop, or without a date every drop that can be listed."""
+    day = None if date is None else f"{date:%Y-%m-%d}"
+    return Dates(day, day, day)

@@ -1,14 +1,17 @@
 """The few operations that a store needs of a disk or an object store. Paths are relative to its root."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeVar
 
 from corpus_ops.naming import is_url
 
 if TYPE_CHECKING:
     from corpus_ops.sources.credentials import Credentials
+
+T = TypeVar("T")
+_REQUESTS_AT_ONCE = 10
 
 
 class Stat(NamedTuple):
@@ -40,7 +43,18 @@ class Backend(ABC):
             draft.commit(path, durable=durable)
 
     def read_many(self, paths: list[str]) -> list[bytes]:
-        return [self.read(path) for path in paths]
+        return self._each(self.read, paths)
+
+    def sizes(self, paths: list[str]) -> list[int | None]:
+        return self._each(self.size, paths)
+
+    def _each(self, request: Callable[[str], T], paths: list[str]) -> list[T]:
+        if self.is_local:
+            return [request(path) for path in paths]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(request, paths))
 
     @abstractmethod
     def draft(self) -> AbstractContextManager[Draft]: ...

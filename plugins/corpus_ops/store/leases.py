@@ -40,7 +40,7 @@ class Lease(Struct, frozen=True):
 
 
 @contextmanager
-def holding(store: Store, holder: str, activity: str) -> Iterator[None]:
+def holding(store: Store, holder: str, activity: str) -> Iterator[str]:
     path, done = layout.lease(f"{holder} {os.urandom(8).hex()}"), threading.Event()
 
     def renew() -> None:
@@ -55,7 +55,7 @@ def holding(store: Store, holder: str, activity: str) -> Iterator[None]:
     renew()
     threading.Thread(target=keep_renewing, daemon=True).start()
     try:
-        yield
+        yield path
     finally:
         done.set()
         with suppress(OSError, CorpusError):  # it expires anyway

@@ -28,6 +28,7 @@ class Intake(_Entry, frozen=True):
     tag: str
     listings: dict[str, str]  # by drop; each holds all the files of its drop
     sources: list[str]
+    listed: float  # when the sources were listed
 
 
 class Pin(_Entry, frozen=True):
@@ -65,6 +66,7 @@ class Log:
         self._store, self.corpus, self.tag = store, corpus, tag
         self.entries: list[Entry] = []
         self.listings: dict[str, str] = {}
+        self.listed: dict[str, float] = {}
         self.sources: set[str] = set()
         self.seed: int | None = None
         self.tags: dict[str, Publication] = {}
@@ -124,6 +126,7 @@ class Log:
         match entry:
             case Intake() if entry.tag in (LATEST, self.tag):
                 self.listings.update(entry.listings)
+                self.listed.update({drop: max(entry.listed, self.listed.get(drop, 0)) for drop in entry.listings})
                 self.sources.update(entry.sources)
             case Pin():
                 self._pins[entry.tag, entry.settings] = entry

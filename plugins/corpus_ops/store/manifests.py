@@ -57,7 +57,7 @@ class Segment(Struct, frozen=True):
     first_row: int
     rows: int
     table: File  # in digest order
-    signatures: File | None  # in row order
+    signatures: File | None  # two pages: the uint32 rows that may be kept, ascending, and their signatures
 
 
 class Scan(Struct, frozen=True):
@@ -164,13 +164,13 @@ class TokenFile(Struct, frozen=True):
     lengths: File  # uint32 per document, a page per frame
     sidecars: list[File]
     tokens: int
-    tokens_by_unit: dict[int, int]
+    tokens_by_unit: list[tuple[int, int]]
     samples: list[Sample]
 
 
 class Tokenized(Struct, frozen=True):
     partitions: str
-    tokenizer: str
+    tokenizer_sha256: str
     format: str
     dtype: str
     files: list[TokenFile]

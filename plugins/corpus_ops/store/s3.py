@@ -75,12 +75,6 @@ class S3Backend(Backend):
     def read(self, path: str) -> bytes:
         return self._get(path)
 
-    def read_many(self, paths: list[str]) -> list[bytes]:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(10) as pool:
-            return list(pool.map(self.read, paths))
-
     def read_into(self, path: str, start: int, buffer: memoryview) -> int:
         data = self._get(path, start=start, end=start + len(buffer)) if len(buffer) else b""
         buffer[: len(data)] = data

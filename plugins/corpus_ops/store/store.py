@@ -12,7 +12,7 @@ import msgspec
 from corpus_ops.errors import CorpusError, DamagedError, ScratchLost, SettingsError
 from corpus_ops.store import layout
 from corpus_ops.store.backend import open_backend
-from corpus_ops.store.manifests import File, RawFile
+from corpus_ops.store.manifests import File, Listing, RawFile
 
 if TYPE_CHECKING:
     from corpus_ops.sources.credentials import Credentials
@@ -101,8 +101,21 @@ class Store:
         self.write(layout.manifest(artifact), manifest)
         self.backend.delete(self._own_files(layout.receipts(artifact)))
 
+    def commit_first(self, artifact: str, manifest: T) -> T:
+        """Finish an artifact unless it is finished, and return the manifest that stands."""
+        if self.find(artifact, type(manifest)) is None:
+            self.backend.create(layout.manifest(artifact), seal(manifest))
+        return self.load(artifact, type(manifest))
+
+    def commit_listing(self, drop: str, files: Iterable[RawFile]) -> str:
+        listing = Listing(drop, sorted(files, key=lambda file: (file.source, file.name)))
+        artifact = layout.artifact(layout.Kind.LISTING, listing, label=drop)
+        self.write(layout.manifest(artifact), listing)
+        self._manifests[artifact] = listing
+        return artifact
+
     def receipts(self, artifact: str, kind: type[T]) -> dict[int, T]:
-        """The results of the jobs that an unfinished artifact has behind it."""
+        """The results of the jobs that an unfinished artifact has behind it, as far as they are of this kind."""
         found = {}
         for path in self._own_files(layout.receipts(artifact)):
             try:

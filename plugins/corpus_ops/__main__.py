@@ -1,0 +1,3 @@
+from corpus_ops.cli import main
+
+main(prog_name="corpus-ops")

@@ -1,0 +1,71 @@
+"""`corpus-ops run`."""
+
+from datetime import datetime
+from typing import Any
+
+import click
+
+from corpus_ops.cli.options import json_option, load_recipe, parse_settings, recipe_option, store_option
+from corpus_ops.cli.output import print_fields, print_json, progress_display, snapshot_fields
+from corpus_ops.naming import LATEST
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@recipe_option
+@store_option
+@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Take in this drop only.")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set a key, as in shuffle.seed=7.")
+@click.option("--workers", type=int, metavar="N", help="Worker processes. Default: one for each core.")
+@click.option("--memory", metavar="SIZE", help="Memory for all processes, as in 4GB. Default: 80% of the machine.")
+@click.option("--cluster", metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+@click.option("--tag", default=LATEST, metavar="NAME", help="Publish under this tag, and leave `latest` alone.")
+@click.option("--retrain", is_flag=True, help="Replace the pinned tokenizer.")
+@click.option("--airflow", is_flag=True, help="Run the real DAG on an embedded Airflow.")
+@json_option
+def run(
+    sources: tuple[str, ...],
+    recipe_path: str | None,
+    store: str | None,
+    date: datetime | None,
+    assignments: tuple[str, ...],
+    tag: str,
+    retrain: bool,
+    airflow: bool,
+    as_json: bool,
+    **machine: Any,
+) -> None:
+    """Take in what is new, and publish the corpus.
+
+    A SOURCE is a file, folder, glob or URL, and makes a corpus of its own. Without one, the recipe's sources are read.
+    """
+    from corpus_ops import pipeline
+    from corpus_ops.request import Request, dates_for
+
+    recipe = load_recipe(recipe_path, store)
+    if sources:
+        recipe = recipe.with_sources(sources)
+    settings = parse_settings(assignments) | {key: value for key, value in machine.items() if value is not None}
+    request = Request(recipe.with_settings(settings), tag=tag, retrain=retrain, dates=dates_for(date))
+    if airflow:
+        from corpus_ops.embedded import run_dag
+
+        outcome = pipeline.read_outcome(request, run_dag(request, progress_display()))
+    else:
+        outcome = pipeline.run_stages(request, progress_display())
+    assert outcome.summary
+    (print_json if as_json else _print_summary)(outcome.summary)
+    outcome.raise_problems()
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    if summary["snapshot"] is None:
+        click.echo("Nothing to do: there is no drop to take in, and none was taken in before.")
+        return
+    name = f"{summary['corpus']}:{summary['tag']}"
+    if summary["up_to_date"]:
+        click.secho(f"Nothing new: {name} stays at snapshot {summary['snapshot_id']}", bold=True)
+    else:
+        seconds = sum(summary["seconds"].values())
+        click.secho(f"Published {name} in {seconds:.1f} s: snapshot {summary['snapshot_id']}", bold=True)
+    print_fields(snapshot_fields(summary))

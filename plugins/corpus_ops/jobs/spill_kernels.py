@@ -1,0 +1,72 @@
+"""Moves documents into and out of spill runs.
+
+A run is a sequence of records in key order. A record is three 64-bit words, then the text, then the metadata.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_ops.jit import kernel
+from corpus_ops.jit.intrinsics import load64, memcpy, store64, without_refcounts
+
+Bytes, Offsets, Words = NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint64]
+KEY, ROW, SIZES, HEADER_BYTES = 0, 8, 16, 24
+
+
+@without_refcounts
+@kernel
+def scatter(
+    run: Bytes,
+    starts: Offsets,
+    keys: Words,
+    documents: Offsets,
+    first_row: int,
+    text: Bytes,
+    text_offsets: Offsets,
+    meta: Bytes,
+    meta_offsets: Offsets,
+) -> None:
+    for entry in range(len(documents)):
+        document, at = documents[entry], starts[entry]
+        text_size = text_offsets[document + 1] - text_offsets[document]
+        meta_size = meta_offsets[document + 1] - meta_offsets[document]
+        store64(run, at + KEY, keys[entry])
+        store64(run, at + ROW, np.uint64(first_row + document))
+        store64(run, at + SIZES, np.uint64(text_size << 32 | meta_size))
+        memcpy(run, at + HEADER_BYTES, text, text_offsets[document], text_size)
+        memcpy(run, at + HEADER_BYTES + text_size, meta, meta_offsets[document], meta_size)
+
+
+@without_refcounts
+@kernel
+def gather(
+    run: Bytes,
+    keys: Words,
+    rows: Offsets,
+    places: Offsets,
+    text: Bytes,
+    text_offsets: Offsets,
+    meta: Bytes,
+    meta_offsets: Offsets,
+) -> int:
+    """Copy the records that have one of the sorted `keys`, and its row, to its place. Return how many there were."""
+    at = found = wanted = 0
+    while at < len(run):
+        key, row, sizes = load64(run, at + KEY), np.int64(load64(run, at + ROW)), np.int64(load64(run, at + SIZES))
+        text_size, meta_size = sizes >> 32, sizes & 0xFFFFFFFF
+        while wanted < len(keys) and keys[wanted] < key:
+            wanted += 1
+        match = wanted
+        while match < len(keys) and keys[match] == key:
+            place = places[match]
+            fits = (
+                text_offsets[place + 1] - text_offsets[place] == text_size
+                and meta_offsets[place + 1] - meta_offsets[place] == meta_size
+            )
+            if rows[match] == row and fits:
+                memcpy(text, text_offsets[place], run, at + HEADER_BYTES, text_size)
+                memcpy(meta, meta_offsets[place], run, at + HEADER_BYTES + text_size, meta_size)
+                found += 1
+            match += 1
+        at += HEADER_BYTES + text_size + meta_size
+    return found

@@ -1,0 +1,1 @@
+"""One module per stage. Each plans jobs, maps them through the engine and commits; finished work is skipped."""

@@ -1,0 +1,168 @@
+"""Lists the sources, and copies their new and changed files into the store."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+
+from corpus_ops.errors import InputError
+from corpus_ops.grouping import grouped
+from corpus_ops.jobs.fetch import PACK_BYTES, Failure, fetch_files, fits
+from corpus_ops.jobs.startup import load_kernels
+from corpus_ops.naming import drop_label, some_of
+from corpus_ops.recipe import Source
+from corpus_ops.sources.listing import Dates, Listing, SourceFile, list_source
+from corpus_ops.sources.redaction import is_http, redact
+from corpus_ops.stages.plan import plan_of, require_files, wants_retraining
+from corpus_ops.stages.run import Run, RunManifest
+from corpus_ops.store import layout
+from corpus_ops.store.manifests import RawFile
+from corpus_ops.store.snapshots import SnapshotManifest
+
+_FILES_PER_JOB = 4096
+_JOBS_AT_LEAST = 64  # for remote files, whose cost is the wait for each
+
+_Known = dict[tuple[str, str, str], RawFile]  # by drop, source and name
+
+
+def download(run: Run, manifest: RunManifest) -> None:
+    manifest.listed = time.time()
+    listings = {source.name: _list(run, source) for source in run.recipe.sources}
+    listed_drops = {file.drop for listing in listings.values() for file in listing.files}
+    known = {
+        (drop, file.source, file.name): file
+        for drop in run.log.drops
+        if drop in run.request.dates or drop in listed_drops
+        for file in run.log.files(drop)
+    }
+    broken = {drop: [why] for listing in listings.values() for drop, why in listing.broken.items()}
+    vanished = _vanished(run, known, listings)
+    wanted = _wanted(run, manifest, listings, known)
+
+    arrived: defaultdict[str, list[RawFile]] = defaultdict(list)
+    for source, file, result in _fetch(run, manifest, wanted, known):
+        before = known.get((file.drop, source.name, file.name))
+        if not isinstance(result, Failure):
+            if result != before:
+                arrived[file.drop].append(result)
+        elif result.missing and before:
+            vanished.append(before.uri)
+        elif result.missing and is_http(source.uri) and not source.url_list:
+            if source.name not in run.log.sources:
+                raise InputError(f"source {source.name} has never matched a file: {result.message}")
+            manifest.notice(f"Source {source.name} has nothing for {drop_label(file.drop)}.")
+        else:
+            broken.setdefault(file.drop, []).append(result.message)
+
+    for drop, files in arrived.items():
+        if drop not in broken:
+            manifest.arrivals[drop] = run.store.commit_listing(drop, files)
+    manifest.problems = [
+        f"{drop_label(drop)}: {some_of(whys, '; ')}"
+        for drop, whys in sorted(broken.items())
+        if (drop,) not in run.log.forgotten
+    ]
+    if vanished:
+        manifest.notice(f"Gone from their source, and kept in the corpus: {some_of(vanished)}.")
+    if manifest.passed_over:
+        manifest.notice(f"Passed over: {some_of([f'{uri} ({why})' for uri, why in manifest.passed_over])}.")
+    _conclude(run, manifest)
+
+
+def _list(run: Run, source: Source) -> Listing:
+    list_dates = partial(list_source, source, run.request.credentials_for(source.conn_id), exclude=run.recipe.store)
+    listing = list_dates(run.request.dates)
+    if listing.files or listing.broken or source.name in run.log.sources:
+        return listing
+    # A date without a drop is no fault of a source that has others.
+    everything = list_dates(Dates(run.request.dates.own))
+    if everything.files:
+        return listing
+    passed_over = some_of([f"{uri} ({why})" for uri, why in everything.passed_over])
+    hint = f"; passed over: {passed_over}" if passed_over else ""
+    raise InputError(f"source {source.name} has never matched a file: there is none at {redact(source.uri)}{hint}")
+
+
+def _vanished(run: Run, known: _Known, listings: dict[str, Listing]) -> list[str]:
+    present = {(file.drop, name, file.name) for name, listing in listings.items() for file in listing.files}
+    return [
+        file.uri
+        for (drop, source, name), file in known.items()
+        if (drop, source, name) not in present
+        and (listing := listings.get(source))
+        and listing.complete
+        and drop in run.request.dates
+        and drop not in listing.broken
+    ]
+
+
+def _wanted(
+    run: Run, manifest: RunManifest, listings: dict[str, Listing], known: _Known
+) -> list[tuple[Source, SourceFile]]:
+    """The files that may differ from what the store holds. Those whose blob was repaired away leave `known`."""
+    removed = {path for repair in run.log.repairs for path in repair.removed}
+    lost = {blob for blob in removed & {file.blob for file in known.values()} if run.store.backend.size(blob) is None}
+    owners = {(drop, file.uri): source for (drop, source, _), file in known.items() if source in listings}
+    wanted, manifest.passed_over = [], []
+    for source in run.recipe.sources:
+        manifest.passed_over += listings[source.name].passed_over
+        for file in listings[source.name].files:
+            key, uri = (file.drop, source.name, file.name), redact(file.uri)
+            if run.log.is_forgotten(*key):
+                manifest.passed_over.append((uri, "forgotten"))
+            elif key not in known and (owner := owners.setdefault((file.drop, uri), source.name)) != source.name:
+                manifest.passed_over.append((uri, f"source {owner} has it too"))
+            else:
+                if key in known and known[key].blob in lost:
+                    del known[key]
+                before = known.get(key)
+                if not (before and file.version and before.version == file.version and fits(before, file, source)):
+                    wanted.append((source, file))
+    return wanted
+
+
+def _fetch(
+    run: Run, manifest: RunManifest, wanted: list[tuple[Source, SourceFile]], known: _Known
+) -> Iterator[tuple[Source, SourceFile, RawFile | Failure]]:
+    if run.keeps_workers and any((file.drop, source.name, file.name) not in known for source, file in wanted):
+        run.engine.warm_up(load_kernels)
+    groups, jobs = [], []
+    for (source, drop), pairs in groupby(wanted, lambda pair: (pair[0], pair[1].drop)):
+        files = [file for _, file in pairs]
+        remote = "://" in files[0].uri
+        most = min(_FILES_PER_JOB, math.ceil(len(files) / _JOBS_AT_LEAST)) if remote else _FILES_PER_JOB
+        for group in grouped(files, partial(_cost, PACK_BYTES / most), PACK_BYTES):
+            names = [(file.name, redact(file.uri)) for file in group]
+            artifact = layout.artifact(layout.Kind.DOWNLOAD, run.recipe.name, drop, source.name, names)
+            taken_in = {file.name: known[key] for file in group if (key := (drop, source.name, file.name)) in known}
+            credentials = run.request.credentials_for(source.conn_id)
+            jobs.append(
+                partial(fetch_files, run.store, layout.manifest(artifact), source, credentials, group, taken_in)
+            )
+            groups.append((source, group))
+            manifest.scratch.add(artifact)
+    sizes = [sum(file.size or 1 for file in group) for _, group in groups]
+    for (source, group), results in zip(groups, run.engine.map("Downloading", jobs, sizes, waiting=True), strict=True):
+        for file in group:
+            yield source, file, results[file.name]
+
+
+def _cost(least: float, file: SourceFile) -> float:
+    return max(file.size or 0, least)
+
+
+def _conclude(run: Run, manifest: RunManifest) -> None:
+    """Decide whether the later stages have anything to do."""
+    if manifest.arrivals:
+        return
+    run.log.refresh()
+    published = run.log.tags.get(run.request.tag)
+    if not run.log.listings:
+        if manifest.problems:
+            raise InputError("\n".join(manifest.problems))
+        manifest.up_to_date = True
+    elif published and published.plan and published.plan == plan_of(run) and not wants_retraining(run):
+        require_files(run.store, run.store.load(published.snapshot, SnapshotManifest))
+        manifest.up_to_date, manifest.snapshot = True, published.snapshot
