@@ -5,6 +5,7 @@ import os
 import subprocess
 
 from corpus_ops.pipeline import STAGES
+from corpus_ops.store.store import Store
 from support.airflow_corpus import output_hashes, run_command, write_drop, write_recipe
 from support.airflow_ui import COMMAND
 
@@ -15,10 +16,8 @@ def test_the_dag_retries_a_passing_fault_and_writes_the_bytes_of_a_direct_run(tm
     options = ["--recipe", write_recipe(tmp_path), "--date", "2024-03-02", "--set", "shuffle.seed=7", "--tag", "v1"]
     direct = run_command(*options)
 
-    obstacle = tmp_path / "other" / "raw"
-    obstacle.parent.mkdir()
-    run_command("--recipe", tmp_path / "recipe.toml", "--store", obstacle.parent, "--date", "2024-03-01")
-    obstacle.rename(tmp_path / "aside")
+    obstacle = tmp_path / "other" / "partitions"  # a file where shuffle needs a folder
+    Store(str(obstacle.parent), None).prepare()
     obstacle.touch()
     users = {"AIRFLOW_HOME": str(tmp_path / "theirs"), "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": "nonsense://"}
     command = [COMMAND, "run", "--airflow", "--json", "--store", obstacle.parent, *options]
@@ -30,11 +29,10 @@ def test_the_dag_retries_a_passing_fault_and_writes_the_bytes_of_a_direct_run(tm
             told += line
             if "up for retry" in line and obstacle.is_file():
                 obstacle.unlink()
-                (tmp_path / "aside").rename(obstacle)
         printed = process.stdout.read()
 
     assert process.returncode == 0, told
-    assert "up for retry" in told
+    assert "shuffle          up for retry" in told
     assert [line.split()[0] for line in told.splitlines() if " success " in line] == list(STAGES)
     summary = json.loads(printed)
     assert (summary["tag"], summary["documents"]["read"]) == ("v1", 30)

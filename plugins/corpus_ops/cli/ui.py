@@ -9,52 +9,49 @@ from typing import Any
 
 import click
 
+from corpus_ops.cli.options import DEFAULT_RECIPE, load_recipe, recipe_option, store_option
+
 
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
-@click.option(
-    "--recipe",
-    "recipe_file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The recipe, which then also runs on its schedule. Without one, the form may read any source.",
-)
-@click.option("--store", help="The folder or URL of the store, in place of the recipe's.")
+@recipe_option
+@store_option
 @click.option("--port", type=click.IntRange(1, 65535), default=8080, show_default=True, help="The port on 127.0.0.1.")
 @click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),
     help="Airflow's database, logs and password.  [default: a folder for this corpus in .corpus-ops]",
 )
-def ui(sources: tuple[str, ...], recipe_file: Path | None, store: str | None, port: int, home: Path | None) -> None:
-    """Start a local Airflow with the DAG ready. Ctrl-C stops it."""
+def ui(sources: tuple[str, ...], recipe_path: str | None, store: str | None, port: int, home: Path | None) -> None:
+    """Start a local Airflow with the DAG ready. Ctrl-C stops it.
+
+    With a recipe, the DAG also runs on its schedule. Without one, the form may read any source.
+    """
     import msgspec
 
     from corpus_ops.embedded.environment import RECIPE_VARIABLE, SETTINGS_VARIABLE
     from corpus_ops.embedded.server import USER, LocalAirflow
-    from corpus_ops.recipe import Recipe
 
-    recipe = Recipe.load(recipe_file) if recipe_file else Recipe.from_dict({})
-    settings: dict[str, Any] = {} if recipe_file else {"allowed_sources": _every_prefix()}
-    if store or not recipe_file:
-        settings["store"] = Recipe.from_dict({"store": store or recipe.store}).store
-    if sources or not recipe_file:
+    recipe, recipe_file = load_recipe(recipe_path, store), Path(recipe_path or DEFAULT_RECIPE)
+    has_recipe = recipe_file.is_file()
+    settings: dict[str, Any] = {} if has_recipe else {"allowed_sources": _every_prefix()}
+    if store or not has_recipe:
+        settings["store"] = recipe.store
+    if sources or not has_recipe:
         recipe = recipe.with_sources(sources or [_sample()])
         settings |= {"name": recipe.name, "sources": msgspec.to_builtins(recipe.sources)}
-    variables = {SETTINGS_VARIABLE: json.dumps(settings)}
-    if recipe_file:
-        variables[RECIPE_VARIABLE] = str(recipe_file.absolute())
+    variables = {RECIPE_VARIABLE: str(recipe_file.absolute()) if has_recipe else os.devnull}
+    variables[SETTINGS_VARIABLE] = json.dumps(settings)
 
     home = (home or Path(".corpus-ops", f"airflow-{recipe.name}")).absolute()
-    airflow = LocalAirflow(home, port, variables, scheduled=recipe_file is not None)
+    airflow = LocalAirflow(home, port, variables, scheduled=has_recipe)
     # SIGINT too, since a shell starts background commands with it ignored.
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     click.echo(f"Starting Airflow in {home}", err=True)
     with contextlib.suppress(KeyboardInterrupt), airflow.running():
         click.echo(f"Open      {airflow.url}/dags/corpus_refresh\nUser      {USER}\nPassword  {airflow.password}")
-        click.echo(
-            f"Store     {settings.get('store', recipe.store)}\nPress Trigger to start a run. Ctrl-C stops Airflow."
-        )
+        click.echo(f"Store     {recipe.store}\nPress Trigger to start a run. Ctrl-C stops Airflow.")
         airflow.watch()
 
 

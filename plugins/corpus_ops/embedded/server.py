@@ -10,6 +10,8 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
 
 from corpus_ops.embedded.environment import airflow_environment
@@ -34,12 +36,14 @@ class LocalAirflow:
             home,
             api__host=HOST,
             api__port=port,
+            api_auth__jwt_secret=secrets.token_hex(64),
             core__execution_api_server_url=f"{self.url}/execution/",
             core__simple_auth_manager_users=f"{USER}:admin",
             core__simple_auth_manager_passwords_file=self._passwords,
             core__dags_are_paused_at_creation=False,
             core__parallelism=2,  # each task already uses every core
             scheduler__scheduler_idle_sleep_time=0.2,
+            scheduler__task_instance_heartbeat_timeout=60,  # a task that Ctrl-C cut off is retried this soon
             scheduler__use_job_schedule=scheduled,
             workers__execution_api_timeout=60,
         )
@@ -85,7 +89,7 @@ class LocalAirflow:
         for service in SERVICES:
             self._launch(*service)
         deadline = time.monotonic() + START_SECONDS
-        while self._last_parse() == earlier or not self._listening():
+        while not self._answering() or self._last_parse() == earlier:
             self._check_services()
             if time.monotonic() > deadline:
                 raise CorpusError(f"Airflow was not ready after {START_SECONDS} s; its logs are in {self.home}")
@@ -113,9 +117,14 @@ class LocalAirflow:
             cause = os.strerror(error.errno or 0)
             raise CorpusError(f"cannot listen on port {self.port} ({cause}): choose another with --port") from None
 
-    def _listening(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((HOST, self.port)) == 0
+    def _answering(self) -> bool:
+        """Asks the API that tasks use, which takes seconds over its first request."""
+        with contextlib.closing(HTTPConnection(HOST, self.port, timeout=START_SECONDS)) as server:
+            try:
+                server.request("GET", "/execution/health")
+                return server.getresponse().status == HTTPStatus.OK
+            except ConnectionError:
+                return False
 
     def _last_parse(self) -> list[tuple[str]]:
         with contextlib.closing(sqlite3.connect(self.home / "airflow.db", timeout=30)) as database:

@@ -2,6 +2,7 @@
 
 import html
 import re
+from typing import Any
 
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
 from airflow.api_fastapi.common.db.common import SessionDep
@@ -32,7 +33,8 @@ def report(dag_id: str, run_id: str, session: SessionDep, task_id: str | None = 
     from corpus_ops.store.backend import open_backend
     from corpus_ops.store.snapshots import report_path
 
-    xcom = session.scalar(XComModel.get_many(key=SNAPSHOT_KEY, dag_ids=dag_id, run_id=run_id, task_ids=task_id))
+    query = XComModel.get_many(key=SNAPSHOT_KEY, dag_ids=dag_id, run_id=run_id, task_ids=task_id)
+    xcom: Any = session.scalar(query)
     # Web users can edit XComs, so only the snapshot's id comes from there, and the store from the DAG.
     snapshot_id = re.fullmatch(r'"?([0-9a-f]+)"?', str(xcom.value)) if xcom else None
     if not xcom or not snapshot_id:
