@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 from corpus_ops.report import render_report
-from corpus_ops.report.wording import percent
+from corpus_ops.report.wording import brief, percent
 from corpus_ops.store.manifests import Sample
 from support.report_manifests import TOKENIZER, manifest, nights, share
 
 pytestmark = pytest.mark.xdist_group("report")
 
 DAY = "2026-01-01"
+OVERFLOWING = "sections => sections.filter(one => one.scrollWidth > one.clientWidth).map(one => one.id)"
 PRETRAINED = replace(TOKENIZER, kind="pretrained", pretrained="org/model", sample_documents=0, sample_bytes=0)
 SHAPES = {
     "one drop": manifest([share("", "a-long-name-" * 8, 3 * 10**9, duplicate=10**9, near_duplicate=10**9)]),
@@ -91,10 +92,10 @@ def test_marks_stand_where_their_values_say(show):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_fits_a_phone_and_a_desk(show, shape):
     page = show(SHAPES[shape])
-    for width in (360, 800, 1400):
+    for width in (360, 540, 880, 1400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == width
-        assert page.evaluate("[...document.querySelectorAll('section')].every(s => s.scrollWidth <= s.clientWidth)")
+        assert page.locator("section").evaluate_all(OVERFLOWING) == [], width
     assert page.evaluate("document.body.scrollHeight") < 3000
     assert page.locator("#drops tbody tr").count() == len(SHAPES[shape].drops)
     assert not {"None", "nan", "inf"} & set(page.inner_text("body").split())
@@ -141,6 +142,7 @@ def test_it_follows_the_colour_scheme(show):
 def test_rounding_hides_no_loss():
     shares = [percent(part, 10**6) for part in (0, 1, 10**6 - 1, 10**6)]
     assert shares == ["0%", "<0.1%", ">99.9%", "100%"]
+    assert [brief(count) for count in (0, 999, 1234, 999_600, 26_265 * 10**6)] == ["0", "999", "1.23k", "1M", "26.3B"]
 
 
 def test_it_imports_no_numpy():

@@ -17,11 +17,10 @@ _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t
 
 
 def brief(count: float) -> str:
-    for unit in ("", "k", "M", "B"):
-        if count < 999.5:
-            return f"{count:.3g}{unit}"
-        count /= 1000
-    return f"{count:.3g}T"
+    """Three digits at most: 950, 1.2k, 26.3B."""
+    rounded = float(f"{count:.3g}")
+    thousands = min((len(f"{rounded:.0f}") - 1) // 3, 4)
+    return f"{rounded / 1000**thousands:g}{' kMBT'[thousands]}".strip()
 
 
 def percent(part: float, whole: float) -> str:
