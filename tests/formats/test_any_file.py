@@ -165,6 +165,7 @@ def test_a_fault_of_the_file_itself_passes_unchanged(name):
 def test_a_text_file_is_one_document():
     result = read(b"\xef\xbb\xbf<html>one\r\n\r\ntwo\x0c\n", 'd/\udce9"é.txt')
     assert (result.texts, result.metas) == (["<html>one\n\ntwo\x0c\n"], ['{"file":"d/\\udce9\\"é.txt"}'])
+    assert read(b"one\rtwo", "a.txt").texts == ["one\ntwo"]
     assert read(b"", "a.txt").empty_lines == [1]
     [rejected] = read(b"caf\xe9\r\n", "a.txt").rejected
     assert (rejected.raw, "`encoding`" in rejected.reason) == (b"caf\xe9\r\n", True)

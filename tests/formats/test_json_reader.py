@@ -137,6 +137,8 @@ def test_an_empty_file_has_no_rows(content, name):
         (b"id,text", "check `format`"),
         (b'"text"', "not an object"),
         (b'{"text":"x","a":' + b"[" * MAX_DEPTH + b"]" * MAX_DEPTH + b"}", "levels deep"),
+        pytest.param(b"[" + b"{}," * 1_500_000 + b"1]", 'format = "json"', id="large array"),
+        pytest.param(b'{"data":[' + b"{}," * 1_500_000 + b"1]}", "found are 'data'", id="large object"),
         pytest.param(b"[" * 100_000, "levels deep", id="brackets"),
     ],
 )

@@ -68,6 +68,15 @@ def test_csv_cells_stay_text():
     assert read(b"text,text\nfirst,last\n", "a.csv").metas == ['{"text":"first"}']
 
 
+def test_a_header_may_differ_in_case_and_trailing_spaces():
+    assert read(b"ID ,TEXT \n1,a\n", "a.csv").texts == read(b"text,Text\na,b\n", "a.csv").texts == ["a"]
+
+
+def test_long_column_names_make_short_batches():
+    result = read(b"text," + b"n" * 100_000 + b"\n" + b"a,\n" * 100, "a.csv")
+    assert (result.lines, result.batches) == (list(range(2, 102)), 3)
+
+
 def test_csv_rows_of_all_sizes_cross_blocks():
     texts = [f"{n}" for n in range(70_000)] + ['a "long",\nline\r\n' * 400_000] + ["é\n" * 2001] * 900
     result = read(as_csv([["text"], *([text] for text in texts)]), "a.csv")
@@ -101,6 +110,8 @@ def test_tsv_may_be_quoted_or_not():
     [
         (b"id;text\n1;a\n", "'id;text'.*`separator = \";\"`"),
         (b"id,body\n1,a\n", "'id', 'body': check `text_field`"),
+        (b'id, text\n1, "a"\n', "without a space"),
+        (b"TEXT,Text\na,b\n", "`text_field`"),
         (b"A title\nid,text\n", "the first row is the header"),
         (b"caf\xe9,text\n", "`encoding`"),
         (b'text\na\n"cut\noff', "line 3 never closes"),

@@ -67,7 +67,7 @@ def _values(array: pa.Array) -> pa.Array:
         return pc.replace_substring(pc.replace_substring(digits, "nan", "NaN"), "inf", "Infinity")
     if types.is_timestamp(kind):
         in_utc = array.cast(pa.timestamp(kind.unit)).cast(_TEXT)
-        return _join('"', pc.replace_substring(in_utc, " ", "T"), 'Z"' if kind.tz else '"')
+        return _join('"', pc.replace_substring(in_utc, " ", "T", max_replacements=1), 'Z"' if kind.tz else '"')
     if types.is_date(kind) or types.is_time(kind):
         return _join('"', array.cast(_TEXT), '"')
     if types.is_duration(kind):

@@ -16,7 +16,7 @@ from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import missing_field
 from corpus_ops.formats.json_strings import Numbers
 from corpus_ops.formats.screening import BROKEN, GOOD, gather, make_batch, mark_invalid_utf8, utf8_fault
-from corpus_ops.formats.tables import split_table
+from corpus_ops.formats.tables import rows_per_batch, split_table
 from corpus_ops.texts import Texts, offsets_of
 
 _USUAL_SEPARATORS = {",": ",", ";": ";", "\t": "\\t", "|": "|"}
@@ -37,8 +37,9 @@ def read_csv(chunks: Iterator[bytes], separator: str, text_field: str, memory: i
         if header is None:
             header = _read_header(rows.raw(0), separator, text_field)
             rows, cells = rows.select(slice(1, None)), cells[1:]
-        if len(cells):
-            yield partial(_parse, rows, cells, header)
+        step = rows_per_batch(header.names)
+        for start in range(0, len(cells), step):
+            yield partial(_parse, rows.select(slice(start, start + step)), cells[start : start + step], header)
 
 
 def _read_header(raw: bytes, separator: str, text_field: str) -> _Header:
@@ -48,8 +49,12 @@ def _read_header(raw: bytes, separator: str, text_field: str) -> _Header:
         names = next(csv.reader([raw.decode()], delimiter=separator))
     except csv.Error as error:
         raise InputError(f"its first row is no header ({error}): check `format`") from None
-    if text_field in names:
-        return _Header(raw, names, len(names) - 1 - names[::-1].index(text_field), separator)
+    exact = [column for column, name in enumerate(names) if name == text_field]
+    alike = [column for column, name in enumerate(names) if name.rstrip().casefold() == text_field.casefold()]
+    if exact or len(alike) == 1:
+        return _Header(raw, names, (exact or alike)[-1], separator)
+    if f" {text_field}" in names:
+        raise InputError(f"its header has {f' {text_field}'!r}: save it without a space after each separator")
     others = [other for other in _USUAL_SEPARATORS if other != separator and other.encode() in raw]
     if others and len(names) == 1:
         advice = f'or, as the header holds {others[0]!r}, set `separator = "{_USUAL_SEPARATORS[others[0]]}"`'

@@ -12,7 +12,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, after_byte_order_mark, next_block
 from corpus_ops.formats.json_rows import LINE_FEED, RETURN, TAB
 from corpus_ops.formats.json_strings import QUOTE, SPACE, WIDTH, Bytes, Numbers
-from corpus_ops.formats.limits import BATCH_ROWS
+from corpus_ops.formats.limits import BATCH_ROWS, RowLimit
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
 
@@ -21,9 +21,9 @@ STRAY_QUOTE, _OPEN_QUOTE = -1, -2  # in place of a count of cells
 
 def cut_records(chunks: Iterator[bytes], separator: int, memory: int) -> Iterator[tuple[Rows, Numbers]]:
     """Records without their line ends, and the count of cells in each. A line end follows each in the data."""
-    rest, line, more = b"", 1, True
+    rest, line, more = memoryview(b""), 1, True
     while more:
-        block, more = next_block(rest, chunks, memory, f"the row at line {line}", until=b"")
+        block, more = next_block(rest, chunks, RowLimit(memory, copies=5), f"the row at line {line}", until=b"")
         if not more:
             block += b"\n\n"  # the kernel looks one byte past a line end
         data, at, count = np.frombuffer(block, np.uint8), 0, BATCH_ROWS
@@ -33,7 +33,7 @@ def cut_records(chunks: Iterator[bytes], separator: int, memory: int) -> Iterato
             _check_open_quotes(block, ends[:count], lines[:count], cells[:count], separator)
             if count:
                 yield Rows(data, starts[:count], ends[:count], lines[:count].copy()), cells[:count]
-        rest = bytes(memoryview(block)[at:])
+        rest = memoryview(block)[at:]
 
 
 def _check_open_quotes(block: bytearray, ends: Numbers, lines: Numbers, cells: Numbers, separator: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
-from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, check_row_size, largest_row
+from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
 
@@ -30,11 +30,11 @@ class Rows(NamedTuple):
 
 def cut_lines(chunks: Iterator[bytes], memory: int) -> Iterator[Rows]:
     """Lines end at a line feed alone, and come without it or its carriage return. Blank ones are left out."""
-    rest, line, more = b"", 1, True
+    rest, line, more = memoryview(b""), 1, True
     while more:
-        block, more = next_block(rest, chunks, memory, f"line {line}", until=b"\n")
+        block, more = next_block(rest, chunks, RowLimit(memory), f"line {line}", until=b"\n")
         at, end = 0, block.rfind(b"\n") + 1 if more else len(block)
-        data, rest = np.frombuffer(block, np.uint8), bytes(block[end:])
+        data, rest = np.frombuffer(block, np.uint8), memoryview(block)[end:]
         while at < end:
             starts, ends, lines = np.empty((3, min(BATCH_ROWS, end - at)), np.int64)
             count, at, line = _find_lines(data, at, end, line, starts, ends, lines)
@@ -55,9 +55,9 @@ def line_bounds(data: Bytes) -> tuple[Numbers, Numbers]:
 
 def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Iterator[Rows]:
     """The elements of one or more JSON arrays, or else values that follow each other. They are numbered from 1."""
-    rest, row, more, inside = b"", 1, True, not in_array
+    rest, row, more, inside = memoryview(b""), 1, True, not in_array
     while more:
-        block, more = next_block(rest, chunks, memory, f"row {row}", until=b"")
+        block, more = next_block(rest, chunks, RowLimit(memory), f"row {row}", until=b"")
         data, at = np.frombuffer(block, np.uint8), 0
         while at < len(data):
             starts, ends = np.empty((2, min(BATCH_ROWS, len(data) - at) if inside else 0), np.int64)
@@ -74,24 +74,27 @@ def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Ite
                 )
             else:
                 break
-        rest = bytes(memoryview(block)[at:])
+        rest = memoryview(block)[at:]
     if rest or (in_array and inside):
         raise InputError(f"it is truncated or broken: its JSON is still open at the end, in row {row}")
 
 
-def next_block(rest: bytes, chunks: Iterator[bytes], memory: int, row: str, until: bytes) -> tuple[bytearray, bool]:
+def next_block(
+    rest: memoryview, chunks: Iterator[bytes], limit: RowLimit, row: str, until: bytes
+) -> tuple[bytearray, bool]:
     """`rest`, an unfinished row, and then a block's worth that holds `until`; and whether more may follow."""
-    parts, size, found = [rest], len(rest), False
+    parts: list[bytes | memoryview] = [rest]
+    size, found = len(rest), False
     # A long row is searched anew in each block, so blocks double.
     enough = max(BLOCK_BYTES, 2 * len(rest))
-    check_row_size(size, memory, row)
+    limit.check(size, row)
     for chunk in chunks:
         parts.append(chunk)
         size += len(chunk)
         found = found or until in chunk
         if not found:
-            check_row_size(size, memory, row)
-        elif size >= enough or size > largest_row(memory):
+            limit.check(size, row)
+        elif size >= enough or size > limit.size:
             return bytearray().join(parts), True
     return bytearray().join(parts), False
 

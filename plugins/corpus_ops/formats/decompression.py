@@ -17,6 +17,7 @@ from corpus_ops.naming import format_size
 
 CHUNK_BYTES = 1 << 20
 MAGIC = {"zstd": b"\x28\xb5\x2f\xfd", "gzip": b"\x1f\x8b\x08", "bzip2": b"BZh", "xz": b"\xfd7zXZ\0"}
+CORRUPTION_ERRORS: Any = (zstandard.ZstdError, igzip_lib.IsalError, lzma.LZMAError, OSError, EOFError, ValueError)
 _INPUT_BYTES = 1 << 16
 _ZSTD_LARGEST_WINDOW = 1 << 31
 _ZSTD_RUN_BLOCK = 1
@@ -108,7 +109,7 @@ def _checked(compression: str, function: Callable[..., Any], *args: Any) -> Any:
     """Wraps the library's calls alone: an OSError of the file is not the input's fault, but one of bz2 is."""
     try:
         return function(*args)
-    except (zstandard.ZstdError, igzip_lib.IsalError, lzma.LZMAError, OSError) as error:
+    except CORRUPTION_ERRORS as error:
         if "memory" in str(error).lower():
             raise _window_too_large(f"{compression} window") from None
         raise InputError(f"its {compression} data is corrupt ({error})") from None

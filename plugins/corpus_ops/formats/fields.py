@@ -21,7 +21,7 @@ def no_text_in(row: Mapping[str, Any], text_field: str) -> str:
     fields = dict(_walk(row))
     if text_field not in fields:
         return missing_field(text_field, fields)
-    return not_a_string(text_field, _KINDS.get(type(fields[text_field]), "ambiguous"), fields)
+    return not_a_string(text_field, _KINDS.get(type(fields[text_field]), "of another type"), fields)
 
 
 def _fields_found(names: Iterable[str]) -> str:

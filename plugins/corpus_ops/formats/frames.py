@@ -11,9 +11,10 @@ from typing import Any
 
 import msgspec
 import zstandard
-from isal import igzip, igzip_lib
+from isal import igzip
 
 from corpus_ops.errors import DamagedError
+from corpus_ops.formats.decompression import CORRUPTION_ERRORS
 
 _LONGEST_INT = 4300  # digits; Python refuses to convert more
 
@@ -53,7 +54,7 @@ def decompress_frame(data: Any, compression: str | None) -> bytes:
         if compression == "bzip2":
             return bz2.decompress(view)
         return lzma.decompress(view) if compression == "xz" else bytes(data)
-    except (zstandard.ZstdError, igzip_lib.IsalError, lzma.LZMAError, OSError, EOFError, ValueError) as error:
+    except CORRUPTION_ERRORS as error:
         raise DamagedError(f"a {compression} frame is damaged ({error})") from None
 
 

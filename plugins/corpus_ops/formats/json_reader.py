@@ -14,7 +14,7 @@ from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import no_text_in
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, OPEN_ARRAY, SplitRows, split_rows
-from corpus_ops.formats.limits import MAX_DEPTH
+from corpus_ops.formats.limits import BLOCK_BYTES, MAX_DEPTH
 from corpus_ops.formats.screening import (
     BROKEN,
     REPAIRED,
@@ -28,6 +28,7 @@ from corpus_ops.texts import Texts
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
 # What Python writes and msgspec refuses: NaN, Infinity and lone surrogates. `float` takes any count of digits.
 _parse_leniently = json.JSONDecoder(parse_int=float).decode
+_parse_outer_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _ARRAY = re.compile(rb"\s*\[")
 _INDENTED_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
 _BREAK_AFTER_COMMA = re.compile(rb",[\r\n]\s*")
@@ -60,15 +61,21 @@ def _parse(rows: Rows, text_field: str) -> Batch:
 def _mark_invalid_json(split: SplitRows) -> None:
     residue = split.residue.data[: split.residue.offsets[-1]]
     residue[0], residue[-1] = OPEN_ARRAY, CLOSE_ARRAY
+    if _accepts(_validate, residue.data):
+        return
+    content, offsets = residue.data, split.residue.offsets.tolist()
+    for row in np.flatnonzero(split.states <= REPAIRED).tolist():
+        one = content[offsets[row] : offsets[row + 1] - 1]
+        if not _accepts(_validate, one) and not _accepts(_parse_leniently, str(one, "utf-8")):
+            split.states[row] = BROKEN
+
+
+def _accepts(parse: Callable[[Any], Any], content: Any) -> bool:
     try:
-        _validate(residue.data)
-    except msgspec.DecodeError:
-        content, offsets = residue.tobytes(), split.residue.offsets.tolist()
-        for row in np.flatnonzero(split.states <= REPAIRED).tolist():
-            try:
-                _parse_leniently(content[offsets[row] : offsets[row + 1] - 1].decode())
-            except ValueError:
-                split.states[row] = BROKEN
+        parse(content)
+    except (msgspec.DecodeError, ValueError):
+        return False
+    return True
 
 
 def _on_one_line(meta: Texts) -> Texts:
@@ -85,7 +92,9 @@ def _reason(raw: bytes, state: int, text_field: str) -> str:
     if fault := utf8_fault(raw):
         return fault
     try:
-        row: Any = None if state == TOO_DEEP else _parse_leniently(raw.decode())
+        row: Any = None if state == TOO_DEEP else _outline(raw)
+    except msgspec.DecodeError as error:
+        return f'not a JSON object ({error}): if the file is one array of rows, set `format = "json"`'
     except json.JSONDecodeError as error:
         return f"invalid JSON ({error.msg.removesuffix(' at')} at character {error.pos + 1}){_format_hint(raw, error)}"
     except RecursionError:
@@ -97,6 +106,11 @@ def _reason(raw: bytes, state: int, text_field: str) -> str:
     if not isinstance(row, dict):
         return "a JSON value that is not an object with fields"
     return no_text_in(row, text_field)
+
+
+def _outline(raw: bytes) -> Any:
+    """A large row may be a whole data set on one line: its values are not built only to name its fields."""
+    return _parse_leniently(raw.decode()) if len(raw) < BLOCK_BYTES else _parse_outer_fields(raw)
 
 
 def _format_hint(raw: bytes, error: json.JSONDecodeError) -> str:

@@ -16,9 +16,9 @@ from corpus_ops.formats.arrow_json import as_texts, is_binary, is_string, object
 from corpus_ops.formats.decompression import CHUNK_BYTES, decompressed
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import missing_field, not_a_string
-from corpus_ops.formats.limits import BLOCK_BYTES, check_row_size
+from corpus_ops.formats.limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.screening import NOT_A_STRING, make_batch, mark_invalid_texts, utf8_fault
-from corpus_ops.formats.tables import Path, field_paths, split_table
+from corpus_ops.formats.tables import Path, field_paths, rows_per_batch, split_table
 
 _MAGIC = b"PAR1"
 _MOST_ROWS = 1 << 14
@@ -108,20 +108,20 @@ def _text_path(schema: pa.Schema, text_field: str) -> Path:
 
 def _slices(parquet: pq.ParquetFile, memory: int) -> Iterator[list[pa.Array]]:
     """About a block at a time. Stated sizes count a repeated value once, so the rows read so far set the pace."""
-    rows, first = 0, 1
+    rows, first, by_names = 0, 1, rows_per_batch(name for name, _, _ in field_paths(parquet.schema_arrow))
     for index in range(parquet.num_row_groups):
         group = parquet.metadata.row_group(index)
         if not group.num_rows:
             continue
-        size = max(1, sum(group.column(column).total_uncompressed_size for column in range(group.num_columns)))
-        check_row_size(size // group.num_rows, memory, f"a row from row {first} on")
-        most = min(max(1, BLOCK_BYTES * group.num_rows // size), _MOST_ROWS)
+        size = max(1, group.total_byte_size)  # not from `group.column`, which aborts the process on damaged statistics
+        RowLimit(memory).check(size // group.num_rows, f"a row from row {first} on")
+        most = min(max(1, BLOCK_BYTES * group.num_rows // size), _MOST_ROWS, by_names)
         rows = min(most, rows or max(1, _GROWTH * BLOCK_BYTES // size))
         for batch in parquet.iter_batches(rows, row_groups=[index], use_threads=False):
             columns = [plain(column) for column in batch.columns]
             size = max(1, sum(column.nbytes for column in columns))
             if size > BLOCK_BYTES:
-                check_row_size(max(size // len(batch), _longest(columns)), memory, f"a row from row {first} on")
+                RowLimit(memory).check(max(size // len(batch), _longest(columns)), f"a row from row {first} on")
             rows = max(1, min(most, _GROWTH * rows, BLOCK_BYTES * len(batch) // size))
             parquet.reader.set_batch_size(rows)
             first += len(batch)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from corpus_ops.formats.arrow_json import as_texts, objects, plain, to_json
 from corpus_ops.formats.json_strings import Bytes
+from corpus_ops.formats.limits import BLOCK_BYTES
 from corpus_ops.texts import Texts
 
 Path = tuple[int, ...]
@@ -22,6 +23,11 @@ def field_paths(
             yield from field_paths(field.type, f"{prefix}{field.name}.", (*path, index))
     for index, field in numbered:
         yield prefix + field.name, (*path, index), field.type
+
+
+def rows_per_batch(names: Iterable[str]) -> int:
+    """Each row's metadata repeats the names, so a wide table takes far more room than it did in its file."""
+    return max(1, BLOCK_BYTES // sum(len(name) + len('"":"",') for name in names))
 
 
 def split_table(names: Sequence[str], columns: Sequence[pa.Array], path: Path) -> tuple[Texts, Texts, Bytes]:

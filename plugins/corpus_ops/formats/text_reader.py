@@ -9,7 +9,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, cut_lines
 from corpus_ops.formats.documents import Batch
-from corpus_ops.formats.limits import check_row_size
+from corpus_ops.formats.limits import RowLimit
 from corpus_ops.formats.screening import gather, make_batch, mark_invalid_utf8, utf8_fault
 from corpus_ops.texts import Texts
 
@@ -18,7 +18,7 @@ def read_text(chunks: Iterator[bytes], name: str, memory: int) -> Iterator[Calla
     content = bytearray()
     for chunk in chunks:
         content += chunk
-        check_row_size(len(content), memory, 'its text (one document, unless `format = "lines"`)')
+        RowLimit(memory).check(len(content), 'its text (one document, unless `format = "lines"`)')
     yield partial(_whole_file, content, name)
 
 
@@ -30,7 +30,8 @@ def read_lines(head: bytes, chunks: Iterator[bytes], name: str, memory: int) -> 
 
 
 def _whole_file(content: bytearray, name: str) -> Batch:
-    data = np.frombuffer(content.replace(b"\r\n", b"\n") if b"\r" in content else content, np.uint8)
+    line_end = b"\r\n" if b"\n" in content else b"\r"
+    data = np.frombuffer(content.replace(line_end, b"\n") if b"\r" in content else content, np.uint8)
     bounds = np.array([0, len(data)])
     rows = Rows(data, bounds[:1], bounds[1:], np.array([1]))
     return _screened(Texts(data, bounds), rows, name, lambda _: bytes(content))
