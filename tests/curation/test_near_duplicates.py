@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_ops.curation import near
-from corpus_ops.curation.minhash import SIGNATURE_BYTES, signatures
+from corpus_ops.curation.minhash import BAND_BYTES, SIGNATURE_BYTES, signatures
 from corpus_ops.curation.near import NearMatcher
 from support.plain_text import grams, jaccard, plain, texts_of
 
@@ -35,7 +35,8 @@ def winners_of(rows, judged_at_once=1 << 30, streamed_at_once=1 << 30):
 
 
 def slow_winners(rows):
-    bins, bands = np.hstack([rows & 15, rows >> 4]), rows.view(np.uint32)[:, : near.BANDS]
+    bands = rows[:, :BAND_BYTES].view(np.uint32)
+    bins = np.hstack([rows[:, BAND_BYTES:] >> shift & 3 for shift in (0, 2, 4, 6)])
     seen, winners = Counter(), np.full(len(rows), -1)
     for position in range(len(rows)):
         seen.update(enumerate(bands[position]))
@@ -86,7 +87,7 @@ def test_share_found_at_an_exact_similarity(sources, kind, similarity, least, mo
 
 def test_signatures_never_change():
     rows = sign("", "short", "The quick brown fox, İSTANBUL ΟΔΟΣ 你好，世界。😀", " ".join(map(str, range(5000))))
-    assert hashlib.sha256(rows.tobytes()).hexdigest()[:16] == "946773d63551dde3"
+    assert hashlib.sha256(rows.tobytes()).hexdigest()[:16] == "718d1e2e3b6eee46"
 
 
 @given(st.text("abΣςÉ語𠀀 \n.。", min_size=30), st.integers(4070, 4100))

@@ -52,7 +52,7 @@ def nfc_classes() -> NDArray[np.uint8]:
 
 
 @helper
-def code_point(data: Any, at: int, end: int) -> tuple[int, int]:
+def code_point(data: Any, at: int, end: int) -> tuple[Any, int]:
     """The character whose UTF-8 starts at `at` with a byte above 127, and where the next starts."""
     lead = np.int64(load(data, at))
     if lead < 0xE0 and at + 2 <= end:

@@ -3,7 +3,9 @@
 Each 13-gram is thrown into one of 256 bins, which keeps the smallest hash. While a bin is empty, all are thrown again
 with a new hash that loses to every earlier round (Dahlgaard, Knudsen and Thorup's fast similarity sketch). So a long
 text costs one hash a character, and a short one is as accurate as under 256 separate permutations.
-A signature holds four bits of each bin: two agree in a share J + (1 - J) / 16 of them, at Jaccard similarity J.
+
+A signature starts with 16 bands, each a four-byte hash of eight bins, which find candidates. Then come two bits of
+every bin, which confirm them: at Jaccard similarity J, a share 3/4 * (1 - J) of those differs.
 
 Signatures are stored for good. Any change to what this module computes needs a new store format.
 """
@@ -20,7 +22,9 @@ from corpus_ops.texts import Texts
 
 GRAM = 13
 BINS = 256
-SIGNATURE_BYTES = BINS // 2
+BANDS, BINS_PER_BAND = 16, 8
+BAND_BYTES = 4 * BANDS
+SIGNATURE_BYTES = BAND_BYTES + BINS // 4
 
 _BLOCK = 4096  # characters at a time; the sketch of a text is the minimum over those of its blocks
 _HASH_BITS = 40  # a bin holds the round above these
@@ -92,6 +96,20 @@ def _throw(grams: Any, count: int, last_seen: Any, bins: Any) -> None:
 
 
 @helper
+def _pack(bins: Any, row: Any) -> None:
+    for band in range(BANDS):
+        state = np.uint64(0)
+        for bin_ in range(band * BINS_PER_BAND, (band + 1) * BINS_PER_BAND):
+            state = state * _BASE + np.uint64(load(bins, bin_))
+        store64(row, 4 * band, _mix(state, 0))  # what comes next overwrites the upper half
+    for byte in range(BINS // 4):
+        bits = 0
+        for bin_ in range(4):
+            bits |= (load(bins, 4 * byte + bin_) & 3) << 2 * bin_
+        store(row, BAND_BYTES + byte, bits)
+
+
+@helper
 def _hash_whole(data: Any, start: int, end: int, row: Any) -> None:
     for lane in range(0, SIGNATURE_BYTES, 8):
         state = _mix(np.uint64(end - start), lane + 1)
@@ -119,5 +137,4 @@ def _sign(data: Any, offsets: Any, forms: Any, plain: Any, grams: Any, last_seen
         if bins[0] == _EMPTY:
             _hash_whole(data, offsets[index], end, row)
         else:
-            for byte in range(SIGNATURE_BYTES):
-                store(row, byte, load(bins, 2 * byte) & 0xF | (load(bins, 2 * byte + 1) & 0xF) << 4)
+            _pack(bins, row)

@@ -1,7 +1,7 @@
 """Finds, for some documents, the earliest near-duplicate of each among all that came before.
 
 The documents to judge are indexed by bands of their signatures, and the corpus streams past them in order. Two that
-share a band are compared by their whole signatures. Of all documents that share one band, only the first 128 can win
+share a band are compared by all their bins. Of all documents that share one band, only the first 64 can win
 through it: a band that common is boilerplate, and would make the work quadratic, while true copies of a later page also
 share bands of its own text. The stream always starts at the corpus's first document, so no chunking changes this.
 """
@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_ops.curation.minhash import BINS, SIGNATURE_BYTES
+from corpus_ops.curation.minhash import BAND_BYTES, BANDS, BINS, SIGNATURE_BYTES
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store, trailing_zeros, without_refcounts
 
 SIMILARITY = 0.8
-BANDS = 16  # of eight bins, or four bytes, from the start of the signature; the other bins only confirm
-WINNERS_PER_BAND = 128
-MAX_DIFFERENT_BINS = int(BINS * (1 - SIMILARITY) * 15 / 16)
+WINNERS_PER_BAND = 64
+MAX_DIFFERENT_BINS = int(BINS * (1 - SIMILARITY) * 3 / 4)
 NO_WINNER = -1
 
 # The judged documents that have one value in one band, as a chain through `links`. Documents count from 1.
@@ -29,7 +28,7 @@ _BUCKETS_PER_ENTRY = 1.5
 _ENTRIES_PER_SIEVE_WORD = 2
 _BATCH = 32  # documents whose memory accesses overlap
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_LOW_BIT_OF_BINS = np.uint64(0x1111111111111111)
+_LOW_BIT_OF_BINS = np.uint64(0x5555555555555555)
 
 _BYTES_PER_ENTRY = int(_BUCKETS_PER_ENTRY * _BUCKET.itemsize) + 4 + 8 // _ENTRIES_PER_SIEVE_WORD
 BYTES_PER_DOCUMENT = SIGNATURE_BYTES + 2 * 8 + BANDS * _BYTES_PER_ENTRY
@@ -53,7 +52,7 @@ class NearMatcher:
         _index(bands, self._sieve, self._buckets, self._links)
 
     def compare(self, signatures: NDArray[np.uint8], positions: NDArray[np.int64]) -> None:
-        index = self._sieve, self._buckets, self._links, np.empty(_BATCH * BANDS + 1, np.int64)
+        index = self._sieve, self._buckets, self._links, np.empty(_BATCH * BANDS, np.int64)
         _compare(*_views(signatures, positions), *index, self._words, self._positions, self.winners)
 
 
@@ -85,6 +84,17 @@ def _sieve_bits(hashed: Any) -> Any:
 
 
 @helper
+def _sift(values: Any, sieve: Any) -> int:
+    """A bit for each band whose value may be in the index."""
+    hits = 0
+    for band in range(BANDS):
+        hashed = _hash(band, load(values, band))
+        bits = _sieve_bits(hashed)
+        hits |= (load(sieve, _scaled(hashed, len(sieve))) & bits == bits) << band
+    return hits
+
+
+@helper
 def _prefetch_bucket(buckets: Any, band: int, value: int) -> None:
     prefetch(buckets, band * buckets.shape[1] + _scaled(_hash(band, value), buckets.shape[1]))
 
@@ -100,9 +110,8 @@ def _bucket(buckets: Any, band: int, value: int) -> Any:
 @helper
 def _similar(one: Any, other: Any) -> bool:
     different = 0
-    for word in range(SIGNATURE_BYTES // 8):
+    for word in range(BAND_BYTES // 8, SIGNATURE_BYTES // 8):
         bits = load(one, word) ^ load(other, word)
-        bits |= bits >> np.uint64(2)
         different += count_ones((bits | bits >> np.uint64(1)) & _LOW_BIT_OF_BINS)
     return different <= MAX_DIFFERENT_BINS
 
@@ -155,16 +164,13 @@ def _compare(
     for start in range(0, len(bands), _BATCH):
         count = 0
         for row in range(start, min(start + _BATCH, len(bands))):
-            values = bands[row]
             prefetch(bands, (row + _BATCH) * bands.shape[1])
-            for band in range(BANDS):
-                hashed = _hash(band, load(values, band))
-                bits = _sieve_bits(hashed)
+            hits = _sift(bands[row], sieve)
+            while hits:
+                band = trailing_zeros(hits)
+                _prefetch_bucket(buckets, band, bands[row, band])
                 store(passed, count, row * BANDS + band)
-                count += load(sieve, _scaled(hashed, len(sieve))) & bits == bits
-        for hit in range(count):
-            row, band = divmod(passed[hit], BANDS)
-            _prefetch_bucket(buckets, band, bands[row, band])
+                count, hits = count + 1, hits & hits - 1
         for hit in range(count):
             row, band = divmod(passed[hit], BANDS)
             bucket = _bucket(buckets, band, bands[row, band])
