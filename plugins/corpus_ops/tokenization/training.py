@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.texts import Texts
+from corpus_ops.tokenization.tokenizer_json import BYTE_ORDER, bytes_of
 from corpus_ops.tokenization.training_cells import Row, Words
 from corpus_ops.tokenization.training_loop import CANDIDATE, MERGE, NEIGHBOUR, STATE, merge_until
 from corpus_ops.tokenization.training_pairs import NO_LIST, count_pairs, list_places, pairs_in, table_of
@@ -19,10 +20,8 @@ from corpus_ops.tokenization.training_pairs import NO_LIST, count_pairs, list_pl
 Progress = Callable[[int, int], None]
 
 MAX_WORD_BYTES = 4096
-_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-BYTE_ORDER = [*_PRINTABLE, *sorted(set(range(256)) - set(_PRINTABLE))]
-_BYTE_OF_CHARACTER = dict(zip(map(chr, [*_PRINTABLE, *range(256, 324)]), BYTE_ORDER, strict=True))
 _MERGES_PER_REPORT = 1024
+_LIST_ENTRIES_PER_CELL = 1.25  # real text then takes two rounds
 
 
 def learn_byte_merges(
@@ -37,7 +36,7 @@ def learn_byte_merges(
     Ids go to the special tokens, then to `tokens` in turn; merges are pairs of such ids. As in that library, a byte or
     a merge that spells a special token takes its id, and is then not among `tokens`.
     """
-    spellings = [_spelling(token) for token in special_tokens]
+    spellings = [bytes_of(token) or b"" for token in special_tokens]
     spellings += [single for byte in BYTE_ORDER if (single := bytes([byte])) not in spellings]
     if vocab_size < len(spellings):
         raise SettingsError(f"vocab_size must be at least {len(spellings)}: 256 bytes and the special tokens")
@@ -85,13 +84,6 @@ def learn_merges(
     return trainer.result()
 
 
-def _spelling(special_token: str) -> bytes:
-    """The bytes that a tokenizer.json writes as these characters; empty if there are none."""
-    if all(character in _BYTE_OF_CHARACTER for character in special_token):
-        return bytes(_BYTE_OF_CHARACTER[character] for character in special_token)
-    return b""
-
-
 def _least_final_count(words: Words, merge_count: int) -> int:
     """No merge will count less than this.
 
@@ -112,7 +104,7 @@ class _Trainer:
         self.states = np.zeros(1, STATE)
         self.state = self.states[0]
         self.state["next_symbol"], self.state["floor"] = first_id + 1, floor
-        self.lists = np.empty(len(row.cells), np.uint32)
+        self.lists = np.empty(int(len(row.cells) * _LIST_ENTRIES_PER_CELL), np.uint32)
         self.table: NDArray[Any] | None = None
 
     @property

@@ -2,6 +2,7 @@
 
 Every merge makes a symbol that the row never held before. So a pair gets all its places at once, in ascending order,
 and from then on only loses some. Lists and heap entries may therefore be stale: both are checked when they are used.
+Loops read ahead (`coming`) and load before they store, since a load may have to wait for an earlier store's address.
 """
 
 from typing import Any
@@ -9,9 +10,18 @@ from typing import Any
 import numpy as np
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, prefetch, store, trailing_zeros, without_refcounts
 from corpus_ops.tokenization.training_cells import BLOCK_BITS, GAP
-from corpus_ops.tokenization.training_pairs import NO_LIST, SYMBOL_BITS, SYMBOL_MASK, append, find, home_of, key_of
+from corpus_ops.tokenization.training_pairs import (
+    NO_LIST,
+    SYMBOL_BITS,
+    SYMBOL_MASK,
+    advance,
+    find,
+    home_of,
+    key_of,
+    put,
+)
 
 # A heap entry: a pair, an upper bound of its count, and its list.
 CANDIDATE = np.dtype([("total", np.int64), ("key", np.int64), ("start", np.uint32), ("end", np.uint32)], align=True)
@@ -33,8 +43,8 @@ STATE = np.dtype(
     ],
     align=True,
 )
-_BATCH = 256  # places that are checked and then merged while their cells are in the cache
-_AHEAD = 32
+_BATCH = 64  # places that are checked at once, a bit for each
+_AHEAD = 64  # how far prefetching runs ahead
 
 
 @helper
@@ -109,46 +119,46 @@ def _new_symbol(cells: Any, widths: Any, lists: Any, top: Any, state: Any) -> in
 @helper
 def _tally(neighbours: Any, seen: Any, seen_count: int, index: int, weight: int) -> int:
     neighbour = neighbours[np.uint64(index)]
+    places = neighbour.places
+    neighbour.total, neighbour.places = neighbour.total + weight, places + 1
     store(seen, seen_count, index)
-    seen_count += neighbour.places == 0
-    neighbour.total += weight
-    neighbour.places += 1
-    return seen_count
+    return seen_count + (places == 0)
 
 
 @helper
 def _rewrite(
     cells: Any, widths: Any, weights: Any, lists: Any, neighbours: Any, seen: Any, top: Any, merge: Any
-) -> tuple[int, int]:
+) -> tuple[Any, int]:
     """Merge the pair from left to right and tally its neighbours. Its list shrinks to the places that were merged."""
     left, right, result = merge.left, merge.right, merge.result
     left_width, right_width = widths[left], widths[right]
-    entry, end = np.int64(top.start), np.int64(top.end)
-    merged, seen_count, uses = entry, 0, 0
-    for ahead in range(entry, min(entry + _AHEAD, end)):
-        prefetch(cells, load(lists, ahead))
-    while entry < end:
+    first, end = np.int64(top.start), np.int64(top.end)
+    merged, seen_count, uses = first, 0, 0
+    for entry in range(first, min(first + _AHEAD, end)):
+        prefetch(cells, load(lists, entry))
+    for batch in range(first, end, _BATCH):
         # Stale places come at random, so they are sifted out first, without a branch.
-        first = valid = merged
-        stop = min(entry + _BATCH, end)
-        while entry < stop:
+        valid = np.uint64(0)
+        for entry in range(batch, min(batch + _BATCH, end)):
             prefetch(cells, load(lists, min(entry + _AHEAD, end - 1)))
             place = load(lists, entry)
             prefetch(weights, place >> BLOCK_BITS)
-            store(lists, valid, place)
-            valid += (load(cells, place - 1) == left) & (load(cells, place) == right)
-            entry += 1
-        for index in range(first, valid):
-            place = load(lists, index)
+            stands = (load(cells, place - 1) == left) & (load(cells, place) == right)
+            valid |= np.uint64(stands) << np.uint64(entry - batch)
+        coming = load(lists, batch + trailing_zeros(valid) % _BATCH)
+        while valid:
+            valid &= valid - np.uint64(1)
+            place, coming = coming, load(lists, batch + trailing_zeros(valid) % _BATCH)
             if load(cells, place - 1) != left:  # in a run such as "aaa", the merge before took this token
                 continue
             start, after, weight = place - left_width, place + right_width, load(weights, place >> BLOCK_BITS)
-            seen_count = _tally(neighbours, seen, seen_count, 2 * load(cells, start - 1) + LEFT, weight)
-            seen_count = _tally(neighbours, seen, seen_count, 2 * load(cells, after) + RIGHT, weight)
+            on_left, on_right = 2 * load(cells, start - 1) + LEFT, 2 * load(cells, after) + RIGHT
             store(cells, start, result)
             store(cells, place, result)  # marks the place as stale
             store(cells, after - 1, result)
             store(lists, merged, place)
+            seen_count = _tally(neighbours, seen, seen_count, on_left, weight)
+            seen_count = _tally(neighbours, seen, seen_count, on_right, weight)
             merged += 1
             uses += weight
     merge.uses = uses
@@ -195,12 +205,15 @@ def _recount(table: Any, heap: Any, neighbours: Any, seen: Any, seen_count: int,
 @helper
 def _list_new_pairs(cells: Any, widths: Any, lists: Any, neighbours: Any, merge: Any, start: int, end: int) -> None:
     left_width, right_width = widths[merge.left], widths[merge.right]
+    coming = load(lists, start)
     for entry in range(start, end):
         prefetch(cells, load(lists, min(entry + _AHEAD, end - 1)))
-        place = load(lists, entry)
-        first, after = place - left_width, place + right_width
-        append(lists, neighbours[np.uint64(2 * load(cells, first - 1) + LEFT)], first)
-        append(lists, neighbours[np.uint64(2 * load(cells, after) + RIGHT)], after)
+        first, after = coming - left_width, coming + right_width
+        on_left, on_right = 2 * load(cells, first - 1) + LEFT, 2 * load(cells, after) + RIGHT
+        coming = load(lists, min(entry + 1, end - 1))
+        left_cursor, right_cursor = advance(neighbours[np.uint64(on_left)]), advance(neighbours[np.uint64(on_right)])
+        put(lists, left_cursor, first)
+        put(lists, right_cursor, after)
 
 
 @without_refcounts

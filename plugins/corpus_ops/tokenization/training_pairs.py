@@ -45,7 +45,7 @@ def count_pairs(cells: NDArray[Any], weights: NDArray[np.int64], floor: int) -> 
 
 def list_places(cells: NDArray[Any], pairs: NDArray[Any], lists: NDArray[np.uint32]) -> None:
     """Write each pair's places into `lists`, ascending from its cursor. Tokens must be one cell wide."""
-    _list_places(cells, table_of(pairs, 4 * len(pairs) + min(len(cells), 1 << 14)), lists)
+    _list_places(cells, table_of(pairs, 4 * len(pairs) + min(len(cells), 1 << 14)), lists, np.empty(BLOCK, np.uint32))
 
 
 @helper
@@ -60,21 +60,33 @@ def home_of(table: Any, key: int) -> Any:
 
 
 @helper
-def find(table: Any, key: int) -> Any:
+def slot_of(table: Any, key: int) -> Any:
     """The key's slot, or the free one where it belongs."""
     slot = home_of(table, key)
     while True:
-        pair = table[np.uint64(slot)]
-        if min(pair.key ^ key, pair.key) <= 0:
-            return pair
+        found = table[np.uint64(slot)].key
+        if min(found ^ key, found) <= 0:
+            return np.uint64(slot)
         slot = slot + 1 if slot + 1 < len(table) else 0
 
 
 @helper
-def append(lists: Any, owner: Any, place: int) -> None:
+def find(table: Any, key: int) -> Any:
+    return table[slot_of(table, key)]
+
+
+@helper
+def advance(owner: Any) -> Any:
+    """Where the next place goes in the list of a pair or neighbour."""
     cursor = owner.cursor
-    store(lists, cursor, place)
     owner.cursor = cursor + (cursor != NO_LIST)
+    return cursor
+
+
+@helper
+def put(lists: Any, cursor: int, place: int) -> None:
+    store(lists, cursor, place)
+    prefetch(lists, cursor + 16)  # too many lists grow at once for the processor to foresee
 
 
 @without_refcounts
@@ -99,6 +111,13 @@ def _gather(table: Any, floor: int) -> int:
     return kept
 
 
+@helper
+def _find_block(cells: Any, start: int, table: Any, slots: Any) -> None:
+    for step in range(BLOCK):
+        place = start + step
+        store(slots, step, slot_of(table, key_of(load(cells, max(place - 1, 0)), load(cells, place))))
+
+
 @without_refcounts
 @kernel
 def _count(cells: Any, weights: Any, table: Any, block: int, used: int) -> tuple[int, int]:
@@ -119,6 +138,13 @@ def _count(cells: Any, weights: Any, table: Any, block: int, used: int) -> tuple
 
 @without_refcounts
 @kernel
-def _list_places(cells: Any, table: Any, lists: Any) -> None:
-    for place in range(1, len(cells)):
-        append(lists, find(table, key_of(load(cells, place - 1), load(cells, place))), place)
+def _list_places(cells: Any, table: Any, lists: Any, slots: Any) -> None:
+    for start in range(0, len(cells), BLOCK):
+        _find_block(cells, start, table, slots)
+        for step in range(0, BLOCK, 4):  # four at a time, so that loads seldom wait behind stores
+            a, b, c, d = load(slots, step), load(slots, step + 1), load(slots, step + 2), load(slots, step + 3)
+            a, b, c, d = advance(table[a]), advance(table[b]), advance(table[c]), advance(table[d])
+            put(lists, a, start + step)
+            put(lists, b, start + step + 1)
+            put(lists, c, start + step + 2)
+            put(lists, d, start + step + 3)

@@ -50,7 +50,7 @@ class UnitMatcher:
 
 
 @helper
-def _deepest(data: Any, at: int, end: int, edges: Any) -> int:
+def _deepest(data: Any, at: int, end: int, edges: Any) -> Any:
     """How far the word leads into the trie from `at` on. The end mark stands at `end`."""
     node = np.int64(load(data, at) if at < end else _END_BYTE) + 1
     while at < end:
