@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
+from corpus_ops.pipeline import STAGES
 from corpus_ops.report import render_report
 from corpus_ops.report.wording import brief, percent
 from corpus_ops.store.manifests import Sample
@@ -111,6 +112,12 @@ def test_it_says_what_needs_a_look(show):
     assert "Learned from" not in page.inner_text("#tokenizer")
 
 
+def test_every_stage_is_timed_in_its_order(show):
+    seconds = dict(sorted((stage, float(index)) for index, stage in enumerate(STAGES)))
+    timed = rows(show(manifest(nights(1), seconds=seconds)), "#seconds")
+    assert [time for _, time in timed] == [f"{index}.00 s" for index in range(len(STAGES))]
+
+
 def test_text_stays_text(show):
     markup = "</title></style></p>\"'><script>alert(1)</script><img src=x>{{ 1 + 1 }}&amp;"
     page = show(
@@ -121,7 +128,6 @@ def test_text_stays_text(show):
             rejected_files=[markup],
             passed_over=[(markup, markup)],
             settings={markup: markup},
-            seconds={markup: 1.0},
             tokenizer=replace(PRETRAINED, pretrained=markup, end_token=markup),
             samples=[Sample(markup, markup, ["\n", markup, "  日本", "\0\r"], 4)],
         )

@@ -29,6 +29,9 @@ def render_report(manifest: SnapshotManifest) -> str:
         growth=charts.growth(drops),
         lengths=charts.lengths(manifest.length_histogram),
         fit=charts.fit(drops, manifest.tokenizer.sample_drops, manifest.sample_bytes_per_token),
+        stages=[
+            (label, manifest.seconds[stage]) for stage, label in wording.STAGES.items() if stage in manifest.seconds
+        ],
         settings=list(_dotted(manifest.settings)),
     )
 

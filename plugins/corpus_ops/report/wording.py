@@ -12,6 +12,14 @@ REASONS = {
     "near_duplicate": "nearly the same text came earlier",
     "downsampled": "left out by a weight below 1",
 }
+STAGES = {  # in the order in which they run, which a manifest's sorted keys lose
+    "download": "Download",
+    "dedup": "Read and dedup",
+    "shuffle": "Shuffle",
+    "train_tokenizer": "Train tokenizer",
+    "tokenize": "Tokenize",
+    "publish": "Publish",
+}
 # Browsers hide or drop control characters, so each is shown as its Unicode picture.
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t"} | {0x7F: 0x2421}
 
