@@ -15,6 +15,7 @@ def with_room(array: NDArray[Any], size: int, keep: int = 0) -> NDArray[Any]:
     """`array`, or if it is shorter than `size` a longer one that starts with its first `keep` items."""
     if size <= len(array):
         return array
-    longer = np.empty(max(size, 2 * len(array)), array.dtype)
+    # Long steps save copying, and pages that are never written cost nothing.
+    longer = np.empty(max(size, 2 * len(array), min(8 * len(array), 1 << 25)), array.dtype)
     longer[:keep] = array[:keep]
     return longer

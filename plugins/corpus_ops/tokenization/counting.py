@@ -9,7 +9,7 @@ import numpy as np
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
 from corpus_ops.texts import Texts, offsets_of
 from corpus_ops.tokenization.arrays import Bytes, Ids, Offsets, with_room
 from corpus_ops.tokenization.base import in_batches
@@ -19,6 +19,7 @@ from corpus_ops.tokenization.splitting import Splitter
 from corpus_ops.tokenization.word_table import WordTable
 
 LONGEST_WORD = 4096
+_AHEAD = 128  # words between fetching a count and raising it
 
 
 class WordCounter:
@@ -102,7 +103,9 @@ def count_words(texts: Iterable[str | bytes], split: str, workers: int | None = 
 @without_refcounts
 @kernel
 def _tally(numbers: Ids, counts: Offsets) -> None:
+    last = len(numbers) - 1
     for index in range(len(numbers)):
+        prefetch(counts, load(numbers, min(index + _AHEAD, last)))
         number = load(numbers, index)
         store(counts, number, load(counts, number) + 1)
 

@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, memcpy, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, without_refcounts
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Ids, Offsets, with_room
 from corpus_ops.tokenization.splitting import Splitter
 from corpus_ops.tokenization.word_table import WordTable
 
 Spell = Callable[[Texts], tuple[Ids, Offsets]]
+_STRIDE = 512  # words whose tokens are fetched together, ahead of use
+_LOW_HALF = 0xFFFFFFFF
+_MOST_CACHE_BYTES = 2 << 30  # keeps offsets within 32 bits
 _STEP = 8  # tokens copied at once, wanted or not
 
 
@@ -49,24 +52,29 @@ class _Cache:
 
     def __init__(self, split: str, spell: Spell, fixed: tuple[Texts, Ids] | None) -> None:
         self._splitter, self._spell, self._fixed = Splitter(split), spell, fixed
+        self._spans = np.empty(_STRIDE, np.int64)
         self._clear()
 
     def _clear(self) -> None:
         self._table = WordTable()
-        self._tokens, self._offsets = np.zeros(1 << 10, np.int32), np.ones(1 << 10, np.int64)
+        self._tokens, self._offsets = np.zeros(1 << 10, np.int32), np.ones(1 << 10, np.int32)
         self._output = np.empty(0, np.int32)
         if self._fixed:
             words, ids = self._fixed
-            in_order = np.empty(len(ids), np.int32)
-            in_order[self._table.number(words) - 1] = ids
-            self._remember(1, in_order, np.arange(len(ids) + 1))
+            self._table.number(words)
+            self._remember(1, ids, np.arange(len(ids) + 1))
+
+    @property
+    def _nbytes(self) -> int:
+        words = len(self._table)
+        return self._table.nbytes + 4 * (words + int(self._offsets[words]))
 
     def _remember(self, first: int, tokens: Ids, offsets: Offsets) -> None:
         used, words = int(self._offsets[first]), len(self._table)
         self._tokens = with_room(self._tokens, used + len(tokens) + _STEP, used)
         self._offsets = with_room(self._offsets, words + 1, first + 1)
         self._tokens[used : used + len(tokens)] = tokens
-        np.add(offsets, used, out=self._offsets[first : words + 1])
+        self._offsets[first : words + 1] = offsets + used
 
     def encode(
         self, texts: Texts, end_id: int | None, dtype: DTypeLike, cache_bytes: int
@@ -81,10 +89,10 @@ class _Cache:
             self._tokens[0], self._offsets[0] = end_id or 0, end_id is None
             self._output = with_room(self._output, 2 * words.nbytes + len(numbers) + _STEP)
             count, text, pending = _copy_tokens(
-                numbers, self._tokens, self._offsets, self._output, lengths, text, pending
+                numbers, self._tokens, self._offsets, self._spans, self._output, lengths, text, pending
             )
             pieces.append(self._output[:count].astype(dtype))
-            if grown and table.nbytes + 8 * len(table) + 4 * self._offsets[len(table)] > cache_bytes:
+            if grown and self._nbytes > min(cache_bytes, _MOST_CACHE_BYTES):
                 self._clear()
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [np.empty(0, dtype)]), lengths
 
@@ -92,21 +100,25 @@ class _Cache:
 @without_refcounts
 @kernel
 def _copy_tokens(
-    numbers: Ids, tokens: Ids, offsets: Offsets, output: Ids, lengths: Offsets, text: int, pending: int
+    numbers: Ids, tokens: Ids, offsets: Ids, spans: Offsets, output: Ids, lengths: Offsets, text: int, pending: int
 ) -> tuple[int, int, int]:
     """Returns how many tokens it wrote, the unfinished text, and how many tokens that text has so far."""
-    count, text_start, last = 0, -pending, len(numbers) - 1
-    for index in range(len(numbers)):
-        prefetch(offsets, load(numbers, min(index + 64, last)))
-        prefetch(tokens, load(offsets, load(numbers, min(index + 32, last))))
-        number = load(numbers, index)
-        start = load(offsets, number)
-        size = load(offsets, number + 1) - start
-        memcpy(output, count, tokens, start, 4 * _STEP)
-        if size > _STEP:
-            memcpy(output, count, tokens, start, 4 * size)
-        count += size
-        if not number:
-            store(lengths, text, count - text_start)
-            text, text_start = text + 1, count
+    count, text_start = 0, -pending
+    for first in range(0, len(numbers), _STRIDE):
+        size = min(_STRIDE, len(numbers) - first)
+        for at in range(size):
+            span = np.int64(load64(offsets, load(numbers, first + at)))  # the word's offset, and above it the next
+            store(spans, at, span)
+            prefetch(tokens, span & _LOW_HALF)
+        for at in range(size):
+            start, stop = load(spans, at) & _LOW_HALF, load(spans, at) >> 32
+            memcpy(output, count, tokens, start, 4 * _STEP)
+            done = _STEP
+            while done < stop - start:
+                memcpy(output, count + done, tokens, start + done, 4 * _STEP)
+                done += _STEP
+            count += stop - start
+            if not load(numbers, first + at):
+                store(lengths, text, count - text_start)
+                text, text_start = text + 1, count
     return count, text, count - text_start

@@ -2,6 +2,9 @@
 
 A word under way is a ring of cells, closed by one cell that holds NO_SYMBOL. Each cell keeps a bid: the rank of the
 pair that starts there, above the low bits of the cell's index. So the least bid names the next merge.
+
+One merge is a long chain of reads that wait for each other. So many words are merged side by side, in short loops
+that each do one step for all of them.
 """
 
 from typing import Any
@@ -11,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import least, load, store, without_refcounts
+from corpus_ops.jit.intrinsics import leading_zeros, least, load, prefetch, store, without_refcounts
 from corpus_ops.texts import offsets_of
 from corpus_ops.tokenization.arrays import Ids, Offsets, Quads
 
@@ -22,6 +25,7 @@ _ROW = 16  # bids that one vector step compares
 _BENCH = 2048  # cells of the short words that are merged side by side
 _SYMBOL, _NEXT, _PREVIOUS, _FIELDS = range(4)
 _MIX, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_CELL, _PAIR, _SLOT, _ASK_SIZE = range(4)  # a request for a bid
 Pairs = tuple[Quads, Any, Ids]  # slots, the pilot of each bucket, and what each rank merges into
 
 
@@ -38,7 +42,8 @@ class MergeTable:
 
         # A perfect hash, so that a look-up never branches: each bucket's pilot steers its pairs to free slots.
         size = 1 << max(len(entries) * 5 // 4, 4).bit_length()
-        buckets = ((entries >> _RANK_BITS) * _MIX >> 40).astype(np.int64) & (size // 4 - 1)
+        hashes = (entries >> _RANK_BITS) * _MIX
+        buckets = (hashes >> 40).astype(np.int64) & (size // 4 - 1)
         order = np.argsort(buckets - np.bincount(buckets)[buckets] * size)  # crowded buckets choose first
         slots, pilots = np.full(size, NO_RANK, np.uint64), np.zeros(size // 4, np.uint16)
         if not _place(entries[order], buckets[order], slots, pilots):
@@ -51,7 +56,8 @@ class MergeTable:
         order = np.minimum(sizes, _CELL_MASK + 1).astype(np.uint16).argsort(kind="stable")
         cells = max(int(sizes.max(initial=0)) + _ROW, _BENCH)
         ring, bids = np.empty(cells * _FIELDS, np.int32), np.empty(cells, np.int32)
-        total = _merge_words(symbols, offsets, order, sizes, self._pairs, ring, bids, np.empty(cells // 4, np.int64))
+        asks, spare = np.empty(_ASK_SIZE * _BENCH, np.int64), np.empty(2 * cells // _ROW, np.int64)
+        total = _merge_words(symbols, offsets, order, sizes, self._pairs, ring, bids, asks, spare)
         return symbols[:total], offsets_of(sizes)
 
 
@@ -83,19 +89,34 @@ def _place(entries: Quads, buckets: Offsets, slots: Quads, pilots: Any) -> bool:
 
 
 @helper
-def _bid(pairs: Pairs, left: int, right: int, cell: int) -> int:
-    slots, pilots, _ = pairs
-    key = np.uint64(left << _ID_BITS | right)
-    hashed = key * _MIX
-    entry = load(slots, _slot(slots, hashed, load(pilots, np.int64(hashed >> 40) & (len(pilots) - 1))))
-    return np.int64(min(entry ^ key << _RANK_BITS, np.uint64(NO_RANK))) << _CELL_BITS | cell & _CELL_MASK
+def _ask(asks: Offsets, at: int, cell: int, left: int, right: int) -> int:
+    """Note that `cell` needs a bid for this pair. Returns the place of the next note."""
+    store(asks, at + _CELL, cell)
+    store(asks, at + _PAIR, left << _ID_BITS | right)
+    return at + _ASK_SIZE
 
 
 @helper
-def _lay_out(symbols: Ids, start: int, size: int, pairs: Pairs, ring: Ids, bids: Ids, base: int, width: int) -> None:
-    """Make a ring of the `width` cells from `base` on. Bids count cells from `base`."""
-    for cell in range(base, base + width):
-        store(bids, cell, _NO_BID)
+def _answer(pairs: Pairs, bids: Ids, asks: Offsets, end: int) -> int:
+    """Set the bids asked for. Returns where the next note goes: at the front."""
+    slots, pilots, _ = pairs
+    for at in range(0, end, _ASK_SIZE):
+        hashed = np.uint64(load(asks, at + _PAIR)) * _MIX
+        slot = _slot(slots, hashed, np.int64(load(pilots, np.int64(hashed >> 40) & (len(pilots) - 1))))
+        prefetch(slots, slot)
+        store(asks, at + _SLOT, slot)
+    for at in range(0, end, _ASK_SIZE):
+        cell, entry = load(asks, at + _CELL), load(slots, load(asks, at + _SLOT))
+        rank = min(entry ^ np.uint64(load(asks, at + _PAIR)) << _RANK_BITS, np.uint64(NO_RANK))
+        store(bids, cell, np.int64(rank) << _CELL_BITS | cell & _CELL_MASK)
+    return 0
+
+
+@helper
+def _lay_out(
+    symbols: Ids, start: int, size: int, base: int, pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, asked: int
+) -> int:
+    """Make a ring of a word from cell `base` on, and ask for its bids."""
     previous, left = base + size, NO_SYMBOL
     store(ring, previous * _FIELDS + _SYMBOL, NO_SYMBOL)
     for cell in range(base, base + size):
@@ -103,44 +124,48 @@ def _lay_out(symbols: Ids, start: int, size: int, pairs: Pairs, ring: Ids, bids:
         store(ring, cell * _FIELDS + _SYMBOL, symbol)
         store(ring, cell * _FIELDS + _NEXT, cell + 1)
         store(ring, cell * _FIELDS + _PREVIOUS, previous)
-        store(bids, previous, _bid(pairs, left, symbol, previous - base))
+        asked = _ask(asks, asked, previous, left, symbol)
         previous, left = cell, symbol
+        if asked == len(asks):
+            asked = _answer(pairs, bids, asks, asked)
+    return asked
 
 
 @helper
-def _merge(pairs: Pairs, ring: Ids, bids: Ids, base: int, cell: int) -> tuple[int, int]:
-    """Merge `cell` with the next one. Returns the two other cells whose bids changed."""
-    merged = load(pairs[2], load(bids, cell) >> _CELL_BITS)
-    before, gone = load(ring, cell * _FIELDS + _PREVIOUS), load(ring, cell * _FIELDS + _NEXT)
-    after = load(ring, gone * _FIELDS + _NEXT)
+def _merge(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, asked: int, cell: int, rank: int) -> int:
+    """Merge `cell` with the next, and ask for the two bids that change."""
+    before, gone = np.int64(load(ring, cell * _FIELDS + _PREVIOUS)), load(ring, cell * _FIELDS + _NEXT)
+    after, merged = load(ring, gone * _FIELDS + _NEXT), np.int64(load(pairs[2], rank))
     store(ring, cell * _FIELDS + _SYMBOL, merged)
     store(ring, cell * _FIELDS + _NEXT, after)
     store(ring, after * _FIELDS + _PREVIOUS, cell)
     store(bids, gone, _NO_BID)
-    store(bids, before, _bid(pairs, load(ring, before * _FIELDS + _SYMBOL), merged, before - base))
-    store(bids, cell, _bid(pairs, merged, load(ring, after * _FIELDS + _SYMBOL), cell - base))
-    return before, gone
+    asked = _ask(asks, asked, before, np.int64(load(ring, before * _FIELDS + _SYMBOL)), merged)
+    return _ask(asks, asked, cell, merged, np.int64(load(ring, after * _FIELDS + _SYMBOL)))
 
 
 @helper
-def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, words: int, width: int, busy: Offsets) -> None:
-    """One merge in each word, round after round: a merge waits for memory, and the others fill that time."""
+def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, words: int, width: int, busy: Any) -> None:
+    """`busy` holds the first cell and the least bid of each unfinished word."""
     for word in range(words):
         store(busy, 2 * word, word * width)
     while words:
-        left = 0
+        unfinished = asked = 0
         for word in range(words):
             base = load(busy, 2 * word)
             best, row = least(bids, base, _ROW), base + _ROW
             while row < base + width:
                 best = min(best, least(bids, row, _ROW))
                 row += _ROW
-            store(busy, 2 * left, base)
-            store(busy, 2 * left + 1, base + (best & _CELL_MASK))
-            left += best < _NO_BID
-        words = left
+            prefetch(pairs[2], best >> _CELL_BITS)
+            store(busy, 2 * unfinished, base)
+            store(busy, 2 * unfinished + 1, best)
+            unfinished += best < _NO_BID
+        words = unfinished
         for word in range(words):
-            _merge(pairs, ring, bids, load(busy, 2 * word), load(busy, 2 * word + 1))
+            base, best = load(busy, 2 * word), load(busy, 2 * word + 1)
+            asked = _merge(pairs, ring, bids, asks, asked, base | best & _CELL_MASK, best >> _CELL_BITS)
+        _answer(pairs, bids, asks, asked)
 
 
 @helper
@@ -155,7 +180,7 @@ def _replay(bids: Ids, tree: Offsets, rows: int, row: int) -> None:
 
 
 @helper
-def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, width: int, tree: Offsets) -> None:
+def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, width: int, tree: Offsets) -> None:
     """A tournament among the rows finds each merge of a long word in logarithmic time."""
     rows = width // _ROW
     for node in range(2 * rows):
@@ -164,7 +189,8 @@ def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, width: int, tree: Offsets) -
         _replay(bids, tree, rows, row)
     while load(tree, 1) >> 32 < NO_RANK:
         cell = load(tree, 1) & 0xFFFFFFFF
-        before, gone = _merge(pairs, ring, bids, 0, cell)
+        before, gone = load(ring, cell * _FIELDS + _PREVIOUS), load(ring, cell * _FIELDS + _NEXT)
+        _answer(pairs, bids, asks, _merge(pairs, ring, bids, asks, 0, cell, load(tree, 1) >> 32))
         for changed in (before, gone):
             if changed // _ROW != cell // _ROW:
                 _replay(bids, tree, rows, changed // _ROW)
@@ -174,25 +200,39 @@ def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, width: int, tree: Offsets) -
 @without_refcounts
 @kernel
 def _merge_words(
-    symbols: Ids, offsets: Offsets, order: Offsets, sizes: Offsets, pairs: Pairs, ring: Ids, bids: Ids, spare: Offsets
+    symbols: Ids,
+    offsets: Offsets,
+    order: Offsets,
+    sizes: Offsets,
+    pairs: Pairs,
+    ring: Ids,
+    bids: Ids,
+    asks: Offsets,
+    spare: Offsets,
 ) -> int:
     """Leave the tokens of all words at the front of `symbols`, and their numbers in `sizes`. Returns their sum."""
     stop = len(order)
     while stop:
         # `order` is by size: take as many of the longest words as fit the bench, and need the same width.
-        width = (load(sizes, load(order, stop - 1)) // _ROW + 1) * _ROW
-        is_long, first = width > _CELL_MASK + 1, stop - 1
+        # Widths are powers of two, so that the low bits of a cell's index rise all through a short word.
+        first, size = stop - 1, load(sizes, load(order, stop - 1))
+        is_long = size > _CELL_MASK
+        width = (size // _ROW + 1) * _ROW if is_long else max(_ROW, 1 << 64 - leading_zeros(size))
         while not is_long and first > max(0, stop - _BENCH // width):
-            if load(sizes, load(order, first - 1)) < width - _ROW:
+            if width > _ROW and 2 * load(sizes, load(order, first - 1)) < width:
                 break
             first -= 1
+        for cell in range((stop - first) * width):
+            store(bids, cell, _NO_BID)
+        asked = 0
         for turn in range(first, stop):
-            word = load(order, turn)
-            _lay_out(symbols, load(offsets, word), load(sizes, word), pairs, ring, bids, (turn - first) * width, width)
+            word, base = load(order, turn), (turn - first) * width
+            asked = _lay_out(symbols, load(offsets, word), load(sizes, word), base, pairs, ring, bids, asks, asked)
+        _answer(pairs, bids, asks, asked)
         if is_long:
-            _merge_long(pairs, ring, bids, width, spare)
+            _merge_long(pairs, ring, bids, asks, width, spare)
         else:
-            _merge_side_by_side(pairs, ring, bids, stop - first, width, spare)
+            _merge_side_by_side(pairs, ring, bids, asks, stop - first, width, spare)
         for turn in range(first, stop):
             word, cell, count = load(order, turn), (turn - first) * width, 0
             end = cell + load(sizes, word)

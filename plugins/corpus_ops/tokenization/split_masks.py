@@ -122,7 +122,7 @@ def word_starts(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> Ma
         starts |= _firsts(space) | space & solid >> 1
     else:
         newline = (bytes_equal(data, at, 64, 10) | bytes_equal(data, at, 64, 13)) & known
-        slash = bytes_equal(data, at, 64, SLASH) & known if split == O200K else NONE
+        slash = bytes_equal(data, at, 64, SLASH) & (known if split == O200K else NONE)
         tail = _spread(sign << 1 & newline, newline | slash)
         gap = space & ~newline
         starts = _firsts(sign & ~tail) & ~(blank << 1)

@@ -14,7 +14,7 @@ from corpus_ops.tokenization.split_masks import NONE, ONE, READ_AHEAD, word_star
 from corpus_ops.tokenization.split_rules import GPT2, LLAMA3, O200K, WHITESPACE, field_end, word_end
 
 SPLITS = {"gpt2": GPT2, "llama3": LLAMA3, "o200k": O200K, "whitespace": WHITESPACE}
-BLOCK_WORDS = 1 << 15  # a block's text, bounds and numbers stay in the processor's cache
+BLOCK_WORDS = 1 << 17  # enough that the Python between the kernels costs little
 _SLACK = 80  # one window's bounds, and those written ahead of need
 
 

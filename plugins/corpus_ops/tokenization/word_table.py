@@ -3,6 +3,8 @@
 The table is open-addressed. A slot is two uint64: twelve bytes of key, then the word's number. A short word's key is
 its own bytes, inverted: UTF-8 has no byte 0xFF, so the zeros after them tell its length. A long word's key is a
 hash that starts with a zero byte, and the word is compared whole. An empty slot thus reads as the empty word, number 0.
+
+In front stands a small table of recent short words, in slots of the same form, that stays in the processor's cache.
 """
 
 import sys
@@ -11,19 +13,20 @@ from typing import Any
 import numpy as np
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, trailing_zeros, without_refcounts
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Bytes, Ids, Offsets, Quads, with_room
 
 SHORT = 12
-_STRIDE = 512  # words whose slots are fetched together, ahead of use
-_MAX_LOAD = 0.6
+_STRIDE = 1024  # words whose slots are fetched together, ahead of use
+_GROUP = 64  # words that are looked for in the recent table together
+_RECENT_BITS = 16
+_MAX_LOAD = 0.7
 _MIX, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-_LOW_HALF, _ZERO = np.uint64(0xFFFFFFFF), np.uint64(0)
-_HEAD_MASKS = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(SHORT + 1)], np.uint64)
-_TAIL_MASKS = np.array([(1 << 8 * max(size - 8, 0)) - 1 for size in range(SHORT + 1)], np.uint64)
-# Rows of the scratch array, each _STRIDE long.
-_HEAD, _TAIL, _SLOT, _LONG, _UNSETTLED = (row * _STRIDE for row in range(5))
+_LOW_HALF, _ZERO, _ONE = np.uint64(0xFFFFFFFF), np.uint64(0), np.uint64(1)
+# By length: the bytes of a word in its head, then those in its tail.
+_MASKS = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(SHORT + 2)], np.uint64).T.copy()
+_WORD, _HEAD, _TAIL, _SLOT, _FIELDS = range(5)  # a query: which word, its key, and where to look
 Quad = Any  # one uint64
 
 
@@ -32,9 +35,10 @@ class WordTable:
 
     def __init__(self, longest: int = sys.maxsize) -> None:
         self._longest, self._count = longest, 1
-        self._slots = np.zeros(2 << 10, np.uint64)
+        self._slots, self._recent = np.zeros(2 << 12, np.uint64), np.zeros(2 << _RECENT_BITS, np.uint64)
         self._data, self._offsets = np.empty(1 << 12, np.uint8), np.zeros(1 << 10, np.int64)
-        self._numbers, self._scratch = np.empty(0, np.int32), np.empty(5 * _STRIDE, np.uint64)
+        self._keys = np.empty(_FIELDS * _GROUP, np.uint64)
+        self._numbers, self._queries = np.empty(0, np.int32), np.empty(_FIELDS * _STRIDE, np.uint64)
 
     def __len__(self) -> int:
         return self._count
@@ -46,7 +50,7 @@ class WordTable:
 
     @property
     def nbytes(self) -> int:
-        return self._slots.nbytes + 8 * self._count + int(self._offsets[self._count])
+        return self._slots.nbytes + self._recent.nbytes + 8 * self._count + int(self._offsets[self._count])
 
     def number(self, words: Texts) -> Ids:
         """The number of each word, in an array that the next call overwrites."""
@@ -56,7 +60,7 @@ class WordTable:
             room = min(int(len(self._slots) // 2 * _MAX_LOAD), len(self._offsets) - 1)
             done, self._count = _number_words(
                 words.data, words.offsets, done, self._longest, self._numbers,
-                self._slots, self._data, self._offsets, self._count, room, self._scratch,
+                self._recent, self._slots, self._data, self._offsets, self._count, room, self._keys, self._queries,
             )  # fmt: skip
             if done == len(words):
                 return self._numbers[:done]
@@ -71,7 +75,7 @@ class WordTable:
             slots = len(self._slots) * (8 if len(self._slots) < 1 << 20 else 2)
             del self._slots  # never two at once
             self._slots = np.zeros(slots, np.uint64)
-            _refile(self._data, self._offsets[: count + 1], self._slots, self._scratch)
+            _refile(self._data, self._offsets[: count + 1], self._slots, self._queries)
 
 
 @helper
@@ -93,39 +97,78 @@ def _stirred(state: Quad, quad: Quad) -> Quad:
 
 
 @helper
-def _aim(slots: Quads, scratch: Quads, index: int, head: Quad, tail: Quad) -> None:
-    """Note a word's key and first slot, and start fetching that slot."""
-    slot = _stirred(head, tail) >> 32 & np.uint64(len(slots) - 2)
-    prefetch(slots, slot)
-    store(scratch, _HEAD + index, head)
-    store(scratch, _TAIL + index, tail)
-    store(scratch, _SLOT + index, slot)
+def _short_key(first: Quad, second: Quad, length: int) -> tuple[Quad, Quad]:
+    """For a long word, the tail is too large to be in any slot."""
+    length = min(length, SHORT + 1)
+    return ~first & load(_MASKS, length), ~second & load(_MASKS, length + SHORT + 2)
 
 
 @helper
-def _aim_all(data: Bytes, bounds: Offsets, first: int, size: int, slots: Quads, scratch: Quads) -> int:
-    """Aim `size` words from `first` on. Returns how many are long; row _LONG lists those."""
-    longs = 0
+def _recent_slot(head: Quad, tail: Quad) -> int:
+    return 2 * np.int64((head ^ tail) * _MIX >> 64 - _RECENT_BITS)
+
+
+@helper
+def _differs(slots: Quads, slot: int, head: Quad, tail: Quad) -> bool:
+    return load(slots, slot) ^ head | load(slots, slot + 1) & _LOW_HALF ^ tail != _ZERO
+
+
+@helper
+def _fill(slots: Quads, slot: int, head: Quad, tail: Quad, number: int) -> None:
+    store(slots, slot, head)
+    store(slots, slot + 1, np.uint64(number) << 32 | tail)
+
+
+@helper
+def _recall(data: Bytes, bounds: Offsets, first: int, size: int, recent: Quads, keys: Quads, numbers: Ids) -> Quad:
+    """Number up to 64 words from `recent`, without a branch. Returns a bit for each word that was not there."""
     for index in range(size):
-        start = load(bounds, first + index)
-        length = load(bounds, first + index + 1) - start
-        store(scratch, _LONG + longs, index)
-        longs += length > SHORT
-        length = min(length, SHORT)
-        head = ~_quad(data, start) & load(_HEAD_MASKS, length)
-        _aim(slots, scratch, index, head, ~_quad(data, start + 8) & load(_TAIL_MASKS, length))
-    for long in range(longs):
-        index = np.int64(load(scratch, _LONG + long))
-        start, last = load(bounds, first + index), load(bounds, first + index + 1) - 8
-        state = _stirred(np.uint64(last - start), load64(data, start))
-        state = _stirred(state, load64(data, min(start + 8, last)))
-        at = start + 16
-        while at < last:
-            state = _stirred(state, load64(data, at))
-            at += 8
-        state = _stirred(state, load64(data, last))
-        _aim(slots, scratch, index, (state | np.uint64(1)) << 8, state >> 32)
-    return longs
+        start, stop = load(bounds, first + index), load(bounds, first + index + 1)
+        head, tail = _short_key(load64(data, start), load64(data, start + 8), stop - start)
+        slot = _recent_slot(head, tail)
+        prefetch(recent, slot)
+        store(keys, index * _FIELDS + _HEAD, head)
+        store(keys, index * _FIELDS + _TAIL, tail)
+        store(keys, index * _FIELDS + _SLOT, slot)
+    missed = _ZERO
+    for index in range(size - 1, -1, -1):
+        head, tail = load(keys, index * _FIELDS + _HEAD), load(keys, index * _FIELDS + _TAIL)
+        slot = np.int64(load(keys, index * _FIELDS + _SLOT))
+        missed += missed + np.uint64(_differs(recent, slot, head, tail))
+        store(numbers, first + index, load(recent, slot + 1) >> 32)
+    return missed
+
+
+@helper
+def _ask(data: Bytes, bounds: Offsets, word: int, slots: Quads, queries: Quads, query: int) -> None:
+    """Note a word's key and first slot, and start fetching that slot."""
+    start, stop = load(bounds, word), load(bounds, word + 1)
+    if stop - start <= SHORT:
+        head, tail = _short_key(_quad(data, start), _quad(data, start + 8), stop - start)
+    else:
+        state = _stirred(np.uint64(stop - start), load64(data, start))
+        state = _stirred(state, load64(data, min(start + 8, stop - 8)))
+        while start + 24 < stop:
+            state = _stirred(state, load64(data, start + 16))
+            start += 8
+        state = _stirred(state, load64(data, stop - 8))
+        head, tail = (state | _ONE) << 8, state >> 32
+    slot = _stirred(head, tail) >> 32 & np.uint64(len(slots) - 2)
+    prefetch(slots, slot)
+    store(queries, query + _WORD, word)
+    store(queries, query + _HEAD, head)
+    store(queries, query + _TAIL, tail)
+    store(queries, query + _SLOT, slot)
+
+
+@helper
+def _fetch_spellings(slots: Quads, spellings: Bytes, offsets: Offsets, queries: Quads, asked: int) -> None:
+    """Start fetching what long words will be compared with. Word 0 stands in for the others, to save a branch."""
+    for query in range(0, asked, _FIELDS):
+        head, slot = load(queries, query + _HEAD), np.int64(load(queries, query + _SLOT))
+        slot = (slot + 2 * (load(slots, slot) != head)) & (len(slots) - 2)
+        number = np.int64(load(slots, slot + 1) >> 32) * (np.uint8(head) == 0)
+        prefetch(spellings, load(offsets, number))
 
 
 @helper
@@ -151,72 +194,68 @@ def _number_words(
     first: int,
     longest: int,
     numbers: Ids,
+    recent: Quads,
     slots: Quads,
     spellings: Bytes,
     offsets: Offsets,
     count: int,
     room: int,
-    scratch: Quads,
+    keys: Quads,
+    queries: Quads,
 ) -> tuple[int, int]:
     """Number words from `first` on while the table has room. Returns the next word and the table's new count."""
     while first < len(bounds) - 1:
-        size = min(_STRIDE, len(bounds) - 1 - first)
-        most_bytes = load(offsets, count) + load(bounds, first + size) - load(bounds, first)
-        if count + size > room or most_bytes + 16 > len(spellings):
+        stop = min(first + _STRIDE, len(bounds) - 1)
+        most_bytes = load(offsets, count) + load(bounds, stop) - load(bounds, first)
+        if count + stop - first > room or most_bytes + 16 > len(spellings):
             break
-        longs = _aim_all(data, bounds, first, size, slots, scratch)
+        asked = 0
+        while first < stop:
+            size = min(_GROUP, stop - first)
+            if load(bounds, first + size) + 16 <= len(data):
+                missed = _recall(data, bounds, first, size, recent, keys, numbers)
+            else:
+                missed = ~_ZERO >> 64 - size
+            while missed:
+                _ask(data, bounds, first + trailing_zeros(missed), slots, queries, asked)
+                asked += _FIELDS
+                missed &= missed - _ONE
+            first += size
+        _fetch_spellings(slots, spellings, offsets, queries, asked)
 
-        # Most words sit in their first slot. This loop has no branch to guess wrong.
-        unsettled = 0
-        for index in range(size):
-            slot = load(scratch, _SLOT + index)
-            rest = load(slots, np.int64(slot) + 1)
-            store(numbers, first + index, rest >> 32)
-            differs = load(slots, slot) ^ load(scratch, _HEAD + index) | rest & _LOW_HALF ^ load(scratch, _TAIL + index)
-            store(scratch, _UNSETTLED + unsettled, index)
-            unsettled += differs != _ZERO
-        for long in range(longs):
-            prefetch(offsets, load(numbers, first + np.int64(load(scratch, _LONG + long))))
-        for long in range(longs):
-            prefetch(spellings, load(offsets, load(numbers, first + np.int64(load(scratch, _LONG + long)))))
-
-        # The others, and long words once more, since their keys prove nothing.
-        for turn in range(unsettled + longs):
-            index = np.int64(load(scratch, _UNSETTLED + turn if turn < unsettled else _LONG + turn - unsettled))
-            start = load(bounds, first + index)
-            length = load(bounds, first + index + 1) - start
-            head, tail = load(scratch, _HEAD + index), load(scratch, _TAIL + index)
-            slot, number = np.int64(load(scratch, _SLOT + index)), 0
+        for query in range(0, asked, _FIELDS):
+            word, slot = np.int64(load(queries, query + _WORD)), np.int64(load(queries, query + _SLOT))
+            head, tail = load(queries, query + _HEAD), load(queries, query + _TAIL)
+            start, length, number = load(bounds, word), load(bounds, word + 1) - load(bounds, word), 0
             while 0 < length <= longest:
-                rest = load(slots, slot + 1)
-                number = np.int64(rest >> 32)
-                if not number:
-                    number, used = count, load(offsets, count)
-                    count += 1
-                    store(offsets, count, used + length)
-                    memcpy(spellings, used, data, start, length)
-                    store(slots, slot, head)
-                    store(slots, slot + 1, np.uint64(number) << 32 | tail)
-                    break
-                same_key = load(slots, slot) ^ head | rest & _LOW_HALF ^ tail == _ZERO
-                if same_key and (length <= SHORT or _is_word(data, start, length, spellings, offsets, number)):
+                number = np.int64(load(slots, slot + 1) >> 32)
+                if not _differs(slots, slot, head, tail):
+                    if length <= SHORT or _is_word(data, start, length, spellings, offsets, number):
+                        break
+                elif not number:
+                    number, count = count, count + 1
+                    store(offsets, count, load(offsets, number) + length)
+                    memcpy(spellings, load(offsets, number), data, start, length)
+                    _fill(slots, slot, head, tail, number)
                     break
                 slot = (slot + 2) & (len(slots) - 2)
-            store(numbers, first + index, number)
-        first += size
+            store(numbers, word, number)
+            if length <= SHORT:
+                _fill(recent, _recent_slot(head, tail), head, tail, number)
     return first, count
 
 
 @without_refcounts
 @kernel
-def _refile(spellings: Bytes, offsets: Offsets, slots: Quads, scratch: Quads) -> None:
+def _refile(spellings: Bytes, offsets: Offsets, slots: Quads, queries: Quads) -> None:
     """Put distinct words into empty slots. The earliest, which are the most frequent, get their first choice."""
     for first in range(1, len(offsets) - 1, _STRIDE):
         size = min(_STRIDE, len(offsets) - 1 - first)
-        _aim_all(spellings, offsets, first, size, slots, scratch)
         for index in range(size):
-            slot = np.int64(load(scratch, _SLOT + index))
+            _ask(spellings, offsets, first + index, slots, queries, index * _FIELDS)
+        for index in range(size):
+            query = index * _FIELDS
+            slot = np.int64(load(queries, query + _SLOT))
             while load(slots, slot + 1):
                 slot = (slot + 2) & (len(slots) - 2)
-            store(slots, slot, load(scratch, _HEAD + index))
-            store(slots, slot + 1, np.uint64(first + index) << 32 | load(scratch, _TAIL + index))
+            _fill(slots, slot, load(queries, query + _HEAD), load(queries, query + _TAIL), first + index)
