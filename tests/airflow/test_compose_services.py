@@ -3,22 +3,20 @@
 import json
 import shutil
 import signal
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import boto3
 import psutil
 import pytest
-from moto.server import ThreadedMotoServer
 
 from corpus_ops.embedded.processes import stop_trees
 from corpus_ops.pipeline import STAGES, read_outcome
 from corpus_ops.recipe import Recipe
 from corpus_ops.request import Request
-from support.airflow_api import DAG, Api, free_port, wait_for
+from support.airflow_api import DAG, Api, wait_for
 from support.airflow_compose import ROOT, Compose
 from support.airflow_corpus import output_hashes, run_command, write_drop, write_recipe
+from support.http_server import http_server
+from support.s3_server import s3_server
 
 pytestmark = pytest.mark.xdist_group("compose")
 
@@ -30,19 +28,21 @@ name = "remote"
 store = "s3://corpora/store"
 store_conn_id = "bucket"
 cluster = "tcp://127.0.0.1:{dask_port}"
-sources = [{{ name = "web", uri = "http://127.0.0.1:{web_port}/part.jsonl", conn_id = "web" }}]
+sources = [{{ name = "web", uri = "{url}", conn_id = "web" }}]
 shuffle.partitions = 2
 tokenizer.vocab_size = 500
 """
 
 
 @pytest.fixture(scope="module")
-def web_port():
-    return free_port()
+def site():
+    with http_server() as site:
+        site.authorization = f"Bearer {SECRETS['bearer']}"
+        yield site
 
 
 @pytest.fixture(scope="module")
-def compose(tmp_path_factory, web_port):
+def compose(tmp_path_factory, site):
     compose = Compose(tmp_path_factory.mktemp("compose"), AIRFLOW_PARALLELISM="4", DASK_WORKERS="1")
     folder = compose.root / "corpus"
     for number, day in enumerate([*DAYS, LATER]):
@@ -52,7 +52,8 @@ def compose(tmp_path_factory, web_port):
     shutil.copy(first["tokenizer"], folder)
     compose.first_drop = first
     write_recipe(folder, 'schedule = "0 2 * * *"', 'pretrained = "tokenizer.json"')
-    (folder / "remote.toml").write_text(REMOTE.format(dask_port=compose.dask_port, web_port=web_port))
+    url = site.put("/part.jsonl", (folder / "drops" / DAYS[0] / "part.jsonl").read_bytes())
+    (folder / "remote.toml").write_text(REMOTE.format(dask_port=compose.dask_port, url=url))
     for dag in "examples/train_on_corpus.py", "tests/support/airflow_user_dags.py":
         shutil.copy(ROOT / dag, compose.root / "opt/dags")
     with compose.up():
@@ -106,6 +107,7 @@ def test_overlapping_runs_give_the_bytes_of_one_run_without_the_later_drop(compo
     # Finding nothing to do, the command line tells what `latest` holds.
     latest = run_command("--recipe", compose.root / "corpus/recipe.toml", "--store", compose.root / "store",
                          "--date", DAYS[0])  # fmt: skip
+    assert latest["up_to_date"]
     assert latest["snapshot_id"] in [event["extra"]["snapshot_id"] for event in api.asset_events()]
     assert output_hashes(latest) == output_hashes(alone)
 
@@ -183,29 +185,10 @@ def test_a_timeout_or_a_kill_leaves_no_child(compose, api):
 
 
 @pytest.fixture
-def s3_url():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    server.stop()
-
-
-@pytest.fixture
-def guarded_source(compose, web_port):
-    body = (compose.root / "corpus/drops" / DAYS[0] / "part.jsonl").read_bytes()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            sent = self.headers["X-Api-Key"], self.headers["Authorization"]
-            self.send_response(200 if sent == (SECRETS["header"], f"Bearer {SECRETS['bearer']}") else 401)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    with ThreadingHTTPServer(("127.0.0.1", web_port), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield
-        server.shutdown()
+def s3():
+    with s3_server() as s3:
+        s3.client.create_bucket(Bucket="corpora")
+        yield s3
 
 
 @pytest.fixture
@@ -217,14 +200,10 @@ def dask(compose):
     stop_trees(processes, grace=0)
 
 
-def test_a_users_dag_whose_tasks_share_only_an_s3_store_and_keep_its_secrets(
-    compose, api, s3_url, guarded_source, dask
-):
-    s3 = boto3.client("s3", endpoint_url=s3_url)
-    s3.create_bucket(Bucket="corpora")
+def test_a_users_dag_whose_tasks_share_only_an_s3_store_and_keep_its_secrets(compose, api, s3, site, dask):
     for name, kind, login, password, extra in [
         ("web", "http", None, SECRETS["bearer"], {"X-Api-Key": SECRETS["header"]}),
-        ("bucket", "aws", "key-id", SECRETS["s3"], {"endpoint_url": s3_url}),
+        ("bucket", "aws", "key-id", SECRETS["s3"], {"endpoint_url": s3.endpoint}),
     ]:
         fields = {"conn_type": kind, "login": login, "password": password, "extra": json.dumps(extra)}
         api.call("POST", "connections", json={"connection_id": name, **fields})
@@ -237,9 +216,10 @@ def test_a_users_dag_whose_tasks_share_only_an_s3_store_and_keep_its_secrets(
     assert "<html" in run.report().raise_for_status().text
     assert all(run.xcoms(task)["return_value"].startswith("s3://corpora/store/") for task in run.states())
 
-    keys = [item["Key"] for item in s3.list_objects_v2(Bucket="corpora")["Contents"]]
-    written = [s3.get_object(Bucket="corpora", Key=key)["Body"].read() for key in keys]
+    assert site.requests[0].headers["X-Api-Key"] == SECRETS["header"]
+    written = list(s3.objects("s3://corpora").values())
     written += [path.read_bytes() for path in compose.root.rglob("*.log")]
+    assert "a careless line: ***, ***, ***" in [record["event"] for record in run.log("fetch")]
     written += [json.dumps([run.tasks(), *map(run.xcoms, run.states())]).encode()]
     assert not [secret for secret in SECRETS.values() if any(secret.encode() in data for data in written)]
 
