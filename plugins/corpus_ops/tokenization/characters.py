@@ -29,8 +29,8 @@ def character_kinds() -> NDArray[np.uint8]:
     return np.frombuffer(zlib.decompress(TABLE.read_bytes(), bufsize=CODE_POINTS), np.uint8)
 
 
-def write_table() -> None:
-    """Ask the regex engine of `tokenizers`. Run as `python -m corpus_ops.tokenization.characters`."""
+def ask_library() -> NDArray[np.uint8]:
+    """The table, made anew. `python -m corpus_ops.tokenization.characters` saves it."""
     from tokenizers import Regex
     from tokenizers.normalizers import Replace
 
@@ -39,8 +39,8 @@ def write_table() -> None:
     for bit, pattern in PATTERNS.items():
         members = Replace(Regex(f"[^{pattern}]+"), "").normalize_str(everything)
         kinds[list(map(ord, members))] |= bit
-    TABLE.write_bytes(zlib.compress(kinds.tobytes(), 9))
+    return kinds
 
 
 if __name__ == "__main__":
-    write_table()
+    TABLE.write_bytes(zlib.compress(ask_library().tobytes(), 9))
