@@ -21,6 +21,15 @@ class DamagedError(PermanentError):
     """A file in the store is missing, or differs from its manifest."""
 
 
+class DamagedFile(DamagedError):
+    def __init__(self, url: str, path: str, what: str) -> None:
+        super().__init__(url, path, what)
+        self.url, self.path, self.what = url, path, what
+
+    def __str__(self) -> str:
+        return f"{self.url} {self.what}: run `corpus-ops verify --repair`, then run again"
+
+
 class TransientError(CorpusError):
     """A passing fault, such as a lost connection or a killed worker. Airflow retries the task."""
 

@@ -1,5 +1,6 @@
 """Names and sizes as users write them."""
 
+import os
 import re
 import string
 from collections.abc import Callable
@@ -35,6 +36,11 @@ def drop_label(drop: str) -> str:
 def some_of(items: list[str], separator: str = ", ") -> str:
     more = f" and {len(items) - _SHOWN_ITEMS:,} more" if len(items) > _SHOWN_ITEMS else ""
     return separator.join(items[:_SHOWN_ITEMS]) + more
+
+
+def names_file(typed: str, uri: str) -> bool:
+    """Whether a user's words mean the file at `uri`: its address, the end of it, or a relative path to it."""
+    return f"/{uri}".endswith(f"/{typed}") or uri == os.path.abspath(typed)  # noqa: PTH100 - links stay as typed
 
 
 def compression_of(filename: str) -> str | None:

@@ -171,7 +171,8 @@ class Recipe(Section, frozen=True, kw_only=True):
         sources = {}
         for uri in uris:
             uri = _anchor(uri, Path.cwd())
-            sources[_name_after(uri)] = uri
+            if sources.setdefault(name := _name_after(uri), uri) != uri:
+                raise SettingsError(f"the sources {name} differ only in a secret: name them in a recipe's [[sources]]")
         names = list(sources)
         name = names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-{_short_hash(' '.join(names))}"
         return self.with_settings({"name": name, "sources": [{"name": key, "uri": sources[key]} for key in names]})

@@ -1,17 +1,19 @@
 """Options that several commands share."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from corpus_ops.errors import SettingsError
+from corpus_ops.naming import LATEST
 
 if TYPE_CHECKING:
     from corpus_ops.recipe import Recipe
+    from corpus_ops.store.store import Store
 
 DEFAULT_RECIPE = "recipe.toml"
 # Values that stay text even where they read as a number or a date.
@@ -22,6 +24,21 @@ recipe_option = click.option(
 )
 store_option = click.option("--store", metavar="PATH", help="The store: a folder or s3:// URL. Default: ./store.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+corpus_option = click.option("--corpus", metavar="NAME", help="Which corpus, if the store holds several.")
+tag_option = click.option("--tag", default=LATEST, metavar="NAME", help="A tag or a snapshot id. Default: latest.")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def store_options(command: F) -> F:
+    return recipe_option(store_option(json_option(command)))
+
+
+def open_existing(recipe_path: str | None, store: str | None, corpus: str | None) -> tuple["Store", str | None]:
+    """The store, and the corpus as far as the options name it."""
+    from corpus_ops.reading.finding import existing_store
+
+    recipe = load_recipe(recipe_path, store)
+    return existing_store(recipe.store, recipe.store_conn_id), corpus or (recipe.name if recipe.sources else None)
 
 
 def load_recipe(path: str | None, store: str | None) -> "Recipe":

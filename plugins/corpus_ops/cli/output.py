@@ -1,6 +1,5 @@
 """What commands print: results on stdout, progress and notices on stderr."""
 
-import json
 import logging
 import os
 import re
@@ -11,7 +10,7 @@ from typing import Any
 
 import click
 
-from corpus_ops.naming import format_size
+from corpus_ops.naming import drop_label, format_size
 from corpus_ops.progress import Advance, Display, log, log_lines
 
 
@@ -21,7 +20,9 @@ def printable(text: str) -> str:
 
 
 def print_json(result: object) -> None:
-    click.echo(json.dumps(result))
+    import msgspec
+
+    click.echo(msgspec.json.encode(result))
 
 
 def print_fields(fields: Iterable[tuple[str, str]]) -> None:
@@ -39,6 +40,10 @@ def print_table(header: list[str], rows: Iterable[list[str | int]]) -> None:
         click.secho(f"  {'  '.join(aligned)}".rstrip(), dim=number == 0)
 
 
+def origin_text(origin: dict[str, Any]) -> str:
+    return f"{origin['file']} line {origin['line']} (source {origin['source']}, {drop_label(origin['drop'])})"
+
+
 def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     documents, drops = summary["documents"], summary["drops"]
     counts = [f"{count:,} {reason.replace('_', ' ')}" for reason, count in documents["dropped"].items() if count]
@@ -54,7 +59,7 @@ def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     else:
         yield "order", f"shuffled across the whole corpus (seed {summary['seed']}); read the files in turn"
     yield "partitions", _files(summary["partitions"])
-    yield "token files", f"{_files(summary['token_files'])} ({summary['token_format']})"
+    yield "token files", _files(summary["token_files"], f" {summary['token_format']}")
     if summary["holdout"]:
         yield "holdout", f"{documents['holdout']:,} documents, {summary['holdout_tokens']:,} tokens"
         yield "", f"{_files(summary['holdout'])}\n{_files(summary['holdout_token_files'])}"
@@ -64,14 +69,14 @@ def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "report", summary["report"]
 
 
-def _files(paths: list[str]) -> str:
+def _files(paths: list[str], kind: str = "") -> str:
     """Exact folders, since a store holds other snapshots' files beside them."""
     if len(paths) < 2:
         return paths[0] if paths else "none"
     folders = list(dict.fromkeys(os.path.dirname(path) + "/" for path in paths))  # noqa: PTH120 - also URLs
     if len(folders) > 3:
         folders[2:] = [f"and {len(folders) - 2:,} more folders, which --json lists"]
-    return f"{len(paths):,} in{chr(10) if len(folders) > 1 else ' '}" + "\n".join(folders)
+    return f"{len(paths):,}{kind} files in{chr(10) if len(folders) > 1 else ' '}" + "\n".join(folders)
 
 
 class _Notes(logging.Handler):
@@ -81,7 +86,7 @@ class _Notes(logging.Handler):
 
 def progress_display() -> Display:
     """Bars on a terminal, and lines elsewhere."""
-    log.handlers, log.propagate = [_Notes()], False
+    log.handlers = [_Notes()]
     log.setLevel(logging.INFO)
     return _bar if sys.stderr.isatty() else log_lines
 

@@ -78,7 +78,7 @@ def write_tokens(
         file, lengths_file = writer.commit(), lengths_writer.commit()
     sidecars = [
         _write_sidecar(store, encoding.stem + suffix, chunks)
-        for suffix, chunks in form.sidecars(all_lengths, pinned.vocab_size, f"sha256:{pinned.file.sha256}").items()
+        for suffix, chunks in form.sidecars(all_lengths, pinned.vocab_size, pinned.label).items()
     ]
     return TokenFile(
         partition.holdout,

@@ -186,6 +186,6 @@ def _require_room(words: int, word_bytes: int, memory: int) -> None:
 
     if (needed := training_bytes(words, word_bytes)) > memory:
         raise SettingsError(
-            f"the tokenizer's sample has at least {words:,} distinct words; training on them needs {format_size(needed)}"
-            f" and `memory` leaves {format_size(memory)}: lower tokenizer.sample, or raise memory"
+            f"the tokenizer's sample has at least {words:,} distinct words; training on them needs "
+            f"{format_size(needed)} and `memory` leaves {format_size(memory)}: lower tokenizer.sample, or raise memory"
         )

@@ -12,11 +12,13 @@ from corpus_ops.grouping import grouped
 from corpus_ops.jobs.fetch import PACK_BYTES, Failure, fetch_files, fits
 from corpus_ops.jobs.startup import load_kernels
 from corpus_ops.naming import drop_label, some_of
+from corpus_ops.progress import log
 from corpus_ops.recipe import Source
 from corpus_ops.sources.listing import Dates, Listing, SourceFile, list_source
 from corpus_ops.sources.redaction import is_http, redact
 from corpus_ops.stages.plan import plan_of, require_files, wants_retraining
 from corpus_ops.stages.run import Run, RunManifest
+from corpus_ops.stages.scans import read_settings
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.snapshots import SnapshotManifest
@@ -67,7 +69,7 @@ def download(run: Run, manifest: RunManifest) -> None:
     if vanished:
         manifest.notice(f"Gone from their source, and kept in the corpus: {some_of(vanished)}.")
     if manifest.passed_over:
-        manifest.notice(f"Passed over: {some_of([f'{uri} ({why})' for uri, why in manifest.passed_over])}.")
+        log.info("Passed over: %s.", _with_reasons(manifest.passed_over), extra={"notice": True})
     _conclude(run, manifest)
 
 
@@ -80,9 +82,13 @@ def _list(run: Run, source: Source) -> Listing:
     everything = list_dates(Dates(run.request.dates.own))
     if everything.files:
         return listing
-    passed_over = some_of([f"{uri} ({why})" for uri, why in everything.passed_over])
+    passed_over = _with_reasons(everything.passed_over)
     hint = f"; passed over: {passed_over}" if passed_over else ""
     raise InputError(f"source {source.name} has never matched a file: there is none at {redact(source.uri)}{hint}")
+
+
+def _with_reasons(passed_over: list[tuple[str, str]]) -> str:
+    return some_of([f"{uri} ({why})" for uri, why in passed_over])
 
 
 def _vanished(run: Run, known: _Known, listings: dict[str, Listing]) -> list[str]:
@@ -101,25 +107,33 @@ def _vanished(run: Run, known: _Known, listings: dict[str, Listing]) -> list[str
 def _wanted(
     run: Run, manifest: RunManifest, listings: dict[str, Listing], known: _Known
 ) -> list[tuple[Source, SourceFile]]:
-    """The files that may differ from what the store holds. Those whose blob was repaired away leave `known`."""
-    removed = {path for repair in run.log.repairs for path in repair.removed}
-    lost = {blob for blob in removed & {file.blob for file in known.values()} if run.store.backend.size(blob) is None}
-    owners = {(drop, file.uri): source for (drop, source, _), file in known.items() if source in listings}
-    wanted, manifest.passed_over = [], []
-    for source in run.recipe.sources:
-        manifest.passed_over += listings[source.name].passed_over
+    """The files that may differ from what the store holds. Those whose blob is damaged leave `known`."""
+    sources = run.recipe.sources
+    # A file that overlapping sources would read alike belongs to the one that has taken it in, or else to the first.
+    owners = {
+        (file.drop, file.uri, read_settings(source)): source.name
+        for source in (reversed(sources) if len(sources) > 1 else ())
+        for file in listings[source.name].files
+        if (file.drop, source.name, file.name) in known
+    }
+    wanted, passed_over = [], []
+    for source in sources:
+        settings = read_settings(source)
+        passed_over += listings[source.name].passed_over
         for file in listings[source.name].files:
-            key, uri = (file.drop, source.name, file.name), redact(file.uri)
+            key = file.drop, source.name, file.name
+            owner = source.name if key in known else owners.setdefault((file.drop, file.uri, settings), source.name)
+            before = known.get(key)
             if run.log.is_forgotten(*key):
-                manifest.passed_over.append((uri, "forgotten"))
-            elif key not in known and (owner := owners.setdefault((file.drop, uri), source.name)) != source.name:
-                manifest.passed_over.append((uri, f"source {owner} has it too"))
-            else:
-                if key in known and known[key].blob in lost:
-                    del known[key]
-                before = known.get(key)
-                if not (before and file.version and before.version == file.version and fits(before, file, source)):
-                    wanted.append((source, file))
+                passed_over.append((redact(file.uri), "forgotten"))
+            elif owner != source.name:
+                passed_over.append((redact(file.uri), f"source {owner} has it too"))
+            elif before and before.blob in run.log.to_refetch:
+                del known[key]
+                wanted.append((source, file))
+            elif not (before and file.version and before.version == file.version and fits(before, file, source)):
+                wanted.append((source, file))
+    manifest.passed_over = list(dict.fromkeys(passed_over))
     return wanted
 
 

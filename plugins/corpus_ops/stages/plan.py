@@ -22,7 +22,7 @@ def plan_of(run: Run) -> str | None:
         return None
     log, pin = run.log, run.log.pin(pin_settings(run.recipe))
     blocklist = hashlib.sha256(read_blocklist(run.recipe)).hexdigest()
-    state = log.listings, sorted(log.forgotten), log.seed, pin and pin.tokenizer, len(log.repairs)
+    state = log.listings, sorted(log.forgotten), log.seed, pin and pin.tokenizer, log.repairs
     return layout.fingerprint(public_settings(run.recipe), blocklist, state)
 
 

@@ -9,6 +9,7 @@ from corpus_ops.formats.detection import ReadSettings
 from corpus_ops.grouping import grouped
 from corpus_ops.jobs.scan import ScanSettings, scan_files
 from corpus_ops.jobs.spill import SpillPlan
+from corpus_ops.recipe import Source
 from corpus_ops.stages.run import Run
 from corpus_ops.store import layout
 from corpus_ops.store.log import Seed
@@ -36,13 +37,16 @@ def readings_of(run: Run, drop: str, files: list[RawFile]) -> list[Reading]:
     """In the order in which the first copy wins: by the recipe's order of sources, then by name."""
     recipe, readings = run.recipe, []
     for source in recipe.sources:
-        read = ReadSettings(source.text_field, source.format, source.encoding, source.separator)
-        settings = ScanSettings(read, recipe.clean.nfc, recipe.clean.min_chars, recipe.dedup.near)
+        settings = ScanSettings(read_settings(source), recipe.clean.nfc, recipe.clean.min_chars, recipe.dedup.near)
         own = sorted((file for file in files if file.source == source.name), key=lambda file: file.name)
         for group in grouped(own, _cost, _UNIT_BYTES):
             scan = layout.artifact(layout.Kind.SCAN, settings, [(file.name, file.sha256) for file in group])
             readings.append(Reading(Unit(drop, source.name, scan, source.weight), group, settings))
     return readings
+
+
+def read_settings(source: Source) -> ReadSettings:
+    return ReadSettings(source.text_field, source.format, source.encoding, source.separator)
 
 
 def read_through(run: Run, readings: Iterable[Reading], *, for_scans: bool) -> dict[Unit, str]:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from msgspec import Struct, field
 
-from corpus_ops.errors import DamagedError
+from corpus_ops.errors import DamagedError, DamagedFile
 from corpus_ops.naming import LATEST
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import Listing, RawFile
@@ -55,7 +55,7 @@ class Forgetting(_Entry, frozen=True):
 
 
 class Repair(_Entry, frozen=True):
-    removed: list[str]
+    damaged: list[str]
 
 
 Entry = Intake | Pin | Seed | Publication | Forgetting | Repair
@@ -71,7 +71,8 @@ class Log:
         self.seed: int | None = None
         self.tags: dict[str, Publication] = {}
         self.forgotten: set[tuple[str, ...]] = set()  # (drop,) or (drop, source, name)
-        self.repairs: list[Repair] = []
+        self.repairs = 0
+        self.to_refetch: set[str] = set()  # blobs
         self._pins: dict[tuple[str, str], Pin] = {}
         self.refresh()
 
@@ -82,8 +83,8 @@ class Log:
         try:
             for path, data in zip(paths, self._store.backend.read_many(paths), strict=True):
                 self._apply(self._store.unseal(path, data, cast(Any, Entry)))
-        except (FileNotFoundError, DamagedError) as error:
-            cause = str(error).partition(": run `")[0]
+        except (FileNotFoundError, DamagedFile) as error:
+            cause = f"{error.url} {error.what}" if isinstance(error, DamagedFile) else error
             raise DamagedError(f"the log of {self.corpus} must be restored from a backup: {cause}") from None
 
     def append(self, entry: Entry) -> bool:
@@ -121,6 +122,25 @@ class Log:
         files = self._store.load(self.listings[drop], Listing).files
         return [file for file in files if not self.is_forgotten(drop, file.source, file.name)]
 
+    def tags_of(self, snapshot_id: str) -> list[str]:
+        return sorted(tag for tag, entry in self.tags.items() if entry.snapshot.endswith(snapshot_id))
+
+    def listings_of_any_tag(self) -> list[str]:
+        by_drop: dict[str, dict[str, str]] = {}
+        for entry in (entry for entry in self.entries if isinstance(entry, Intake)):
+            for drop, listing in entry.listings.items():
+                # A later entry of `latest` replaces those of all branches.
+                by_drop[drop] = ({} if entry.tag == LATEST else by_drop.get(drop, {})) | {entry.tag: listing}
+        return [listing for by_tag in by_drop.values() for listing in by_tag.values()]
+
+    def files_of_any_tag(self, forgotten_too: bool = False) -> list[tuple[str, RawFile]]:
+        return [
+            (listing.drop, file)
+            for listing in (self._store.load(artifact, Listing) for artifact in self.listings_of_any_tag())
+            for file in listing.files
+            if forgotten_too or not self.is_forgotten(listing.drop, file.source, file.name)
+        ]
+
     def _apply(self, entry: Entry) -> None:
         self.entries.append(entry)
         match entry:
@@ -134,11 +154,14 @@ class Log:
                 self.seed = entry.seed
             case Publication():
                 self.tags[entry.tag] = entry
+                if entry.tag == self.tag:
+                    self.to_refetch.clear()
             case Forgetting():
                 files = [()] if entry.files is None else entry.files
                 self.forgotten.update((entry.drop, *file) for file in files)
             case Repair():
-                self.repairs.append(entry)
+                self.repairs += 1
+                self.to_refetch.update(entry.damaged)
 
 
 def corpus_names(store: Store) -> list[str]:

@@ -147,6 +147,11 @@ class TokenizerManifest(Struct, frozen=True):
     sample_bytes: int
     sample_drops: list[str]
 
+    @property
+    def label(self) -> str:
+        """How a token format that has room for it names its tokenizer."""
+        return f"sha256:{self.file.sha256}"
+
 
 class Sample(Struct, frozen=True):
     """The start of a document, cut where its tokens end."""

@@ -114,10 +114,14 @@ class PageReader:
         if not whole or crc32(data.data, int(self._crcs[first - 1]) if first else 0) != self._crcs[stop - 1]:
             raise self._store.damage(self.file.path, "does not match its checksum")
 
-    def read_around(self, low: int, high: int) -> NDArray[np.uint8]:
+    def pages_around(self, low: int, high: int) -> range:
         """The pages that may hold keys from `low` to `high`, both included."""
         first = max(int(self.keys.searchsorted(np.uint64(low))) - 1, 0)
-        return self.read(first, int(self.keys.searchsorted(np.uint64(high), "right")))
+        return range(first, int(self.keys.searchsorted(np.uint64(high), "right")))
+
+    def read_around(self, low: int, high: int) -> NDArray[np.uint8]:
+        pages = self.pages_around(low, high)
+        return self.read(pages.start, pages.stop)
 
     def read_rows(self, dtype: np.dtype[Any], key: str, low: int, high: int) -> NDArray[Any]:
         """The rows of a table whose field `key` lies from `low` to `high`, both included."""

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from corpus_ops.errors import CorpusError, DamagedError, ScratchLost, SettingsError
+from corpus_ops.errors import CorpusError, DamagedError, DamagedFile, ScratchLost, SettingsError
 from corpus_ops.store import layout
 from corpus_ops.store.backend import open_backend
 from corpus_ops.store.manifests import File, Listing, RawFile
@@ -120,11 +120,16 @@ class Store:
         for path in self._own_files(layout.receipts(artifact)):
             try:
                 receipt = self.read(path, kind)
-            except (DamagedError, ScratchLost):
+            except (DamagedError, DamagedFile, ScratchLost):
                 continue  # its job runs again
             if receipt is not None:
                 found[int(path.rpartition("/")[2].removesuffix(".json"))] = receipt
         return found
+
+    def withdraw(self, artifact: str) -> None:
+        """Make the artifact unfinished again."""
+        self._manifests.pop(artifact, None)
+        self.backend.delete([layout.manifest(artifact), *self._own_files(layout.receipts(artifact))])
 
     def discard(self, scratch_artifact: str) -> None:
         self.backend.delete([layout.manifest(scratch_artifact), *self._own_files(scratch_artifact)])
@@ -163,7 +168,7 @@ class Store:
     def damage(self, path: str, what: str) -> CorpusError:
         if layout.is_scratch(path):
             return ScratchLost(path)
-        return DamagedError(f"{self.url(path)} {what}: run `corpus-ops verify --repair`, then run again")
+        return DamagedFile(self.url(path), path, what)
 
     @contextmanager
     def _open(self, path: str) -> Iterator[IO[bytes]]:

@@ -1,0 +1,36 @@
+"""Running the pipeline from Python."""
+
+import datetime
+import os
+
+from corpus_ops import pipeline
+from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.naming import LATEST
+from corpus_ops.reading.snapshot import Snapshot
+from corpus_ops.recipe import Recipe
+from corpus_ops.request import Request, dates_for
+from corpus_ops.store.snapshots import snapshot_artifact
+
+
+def run(
+    recipe: Recipe | str | os.PathLike[str],
+    *,
+    date: datetime.date | str | None = None,
+    tag: str = LATEST,
+    retrain: bool = False,
+) -> Snapshot:
+    """Take in what is new, or only the drop of `date`, and return the snapshot that `tag` then holds.
+
+    A bad drop raises InputError after the good ones are published.
+    """
+    recipe = recipe.validated() if isinstance(recipe, Recipe) else Recipe.load(recipe)
+    try:
+        day = datetime.date.fromisoformat(date) if isinstance(date, str) else date
+    except ValueError:
+        raise SettingsError(f"date must be written as YYYY-MM-DD, not {date!r}") from None
+    request = Request(recipe, tag=tag, retrain=retrain, dates=dates_for(day))
+    outcome = pipeline.run_stages(request)
+    outcome.raise_problems()
+    if not outcome.summary or not outcome.summary["snapshot_id"]:
+        raise InputError(f"there is no drop for {day}, and {recipe.name} has taken in none before")
+    return Snapshot(pipeline.open_store(request), snapshot_artifact(outcome.summary["snapshot_id"]))
