@@ -98,3 +98,16 @@ def test_progress_rises_to_its_total():
 def test_a_vocabulary_without_room_for_the_bytes_is_refused():
     with pytest.raises(SettingsError, match="at least 257"):
         learn({b"ab": 1}, 256)
+
+
+@pytest.mark.parametrize("vocab_size", [270, 600, 5000])
+def test_text_with_too_many_kinds_of_pairs_to_keep_count_of(vocab_size):
+    rng = random.Random(3)
+    texts = ["".join(chr(rng.randrange(0x4E00, 0x4F80)) for _ in range(12)) for _ in range(6000)]
+    assert_same_as_tokenizers(texts, vocab_size, END)
+
+
+def test_pairs_that_are_counted_in_several_parts():
+    pairs = [bytes([left, right]) for left in range(256) for right in range(200)]
+    tokens, _ = learn(dict.fromkeys(pairs, 1) | {b"\xff\x01": 3, b"\x00a": 2}, 260)
+    assert tokens[256:] == [b"\xff\x01", b"\x00a", b"!!"]

@@ -1,7 +1,8 @@
 """Learns BPE merges from counted words: the most frequent pair wins, and among equals the smallest (left, right).
 
-Training goes in rounds. Each lists the places of the most frequent pairs, as many as fit in a fixed budget, and merges
-until that space is used up or a pair without a list might be the best. Neither budget nor rounds change the result.
+Training goes in rounds, so that its memory is bounded. Only the best pairs are kept count of, and the places of the
+best among those are listed. A round ends when its space is used up or a pair without a list might be the best; if one
+without a count might be, all pairs are counted again. Neither budgets nor rounds change the result.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,12 +16,23 @@ from corpus_ops.texts import Texts
 from corpus_ops.tokenization.tokenizer_json import BYTE_ORDER, bytes_of
 from corpus_ops.tokenization.training_cells import Row, Words
 from corpus_ops.tokenization.training_loop import CANDIDATE, MERGE, NEIGHBOUR, STATE, merge_until
-from corpus_ops.tokenization.training_pairs import NO_LIST, count_pairs, list_places, pairs_in, table_of
+from corpus_ops.tokenization.training_pairs import (
+    LAST_KEY,
+    NO_LIST,
+    PAIR,
+    Bar,
+    best_of,
+    count_pairs,
+    list_places,
+    pairs_in,
+    table_of,
+)
 
 Progress = Callable[[int, int], None]
 
 MAX_WORD_BYTES = 4096
 _MERGES_PER_REPORT = 1024
+_PAIRS_PER_MERGE = 4  # counted at the start of a round; as many again may join them
 _LIST_ENTRIES_PER_CELL = 1.25  # real text then takes two rounds
 
 
@@ -53,9 +65,9 @@ def learn_byte_merges(
     return spellings[len(special_tokens) :], pairs
 
 
-def training_bytes(word_count: int, word_bytes: int) -> int:
+def training_bytes(word_count: int, word_bytes: int, vocab_size: int = 32768) -> int:
     """An upper estimate of the memory that training adds to that of the words and their counts."""
-    return (64 << 20) + 32 * word_count + 8 * word_bytes
+    return (16 << 20) + 24 * word_count + (10 if vocab_size < 1 << 16 else 12) * word_bytes + 1200 * vocab_size
 
 
 def learn_merges(
@@ -97,49 +109,65 @@ def _least_final_count(words: Words, merge_count: int) -> int:
 
 class _Trainer:
     def __init__(self, row: Row, first_id: int, id_limit: int, floor: int) -> None:
-        self.row, self.id_limit = row, id_limit
+        self.row, self.id_limit, self.floor = row, id_limit, floor
         self.merges = np.zeros(id_limit, MERGE)
         self.neighbours = np.zeros(2 * (id_limit + 1), NEIGHBOUR)
         self.seen = np.zeros(len(self.neighbours) + 1, np.uint32)
         self.states = np.zeros(1, STATE)
         self.state = self.states[0]
-        self.state["next_symbol"], self.state["floor"] = first_id + 1, floor
+        self.state["next_symbol"] = first_id + 1
         self.lists = np.empty(int(len(row.cells) * _LIST_ENTRIES_PER_CELL), np.uint32)
-        self.table: NDArray[Any] | None = None
+        self.table, self.heap = np.zeros(0, PAIR), np.zeros(0, CANDIDATE)
 
     @property
     def next_id(self) -> int:
         return int(self.state["next_symbol"]) - 1
 
     def start_round(self) -> bool:
-        """List the best pairs anew. False if training is over."""
-        row, state = self.row, self.state
+        """False if training is over."""
         if self.next_id == self.id_limit:
             return False
-        if self.table is None:
-            pairs = count_pairs(row.cells, row.block_weights(), int(state["floor"]))
-        else:
-            pairs, self.table = pairs_in(self.table, int(state["floor"])), None
-            row.shrink()
+        if self.state["merges"]:
+            self.row.shrink()
+        self.weights, self.state["reserved_end"] = self.row.block_weights(), self.row.group_sizes[0]
+        pairs, bar = self._best_pairs()
         if not len(pairs):
             return False
-        listed = _best_pairs(pairs, len(self.lists) // 2)
-        ends = NO_LIST + 1 + np.cumsum(listed["places"], dtype=np.int64)
-        listed["cursor"] = ends - listed["places"]
-        if len(self.lists) < (least := ends[-1] + 2 * int(listed["places"].max())):
-            self.lists = np.empty(least, np.uint32)
-        list_places(row.cells, listed, self.lists)
-
-        room = min(8 * self.id_limit, 2 * len(row.cells)) + len(pairs) // 2
-        self.heap = np.empty(len(listed) + room, CANDIDATE)
-        head = self.heap[: len(listed)]  # sorted, and so a heap
-        head["total"], head["key"], head["start"], head["end"] = listed["total"], listed["key"], listed["cursor"], ends
+        room = _PAIRS_PER_MERGE * self.id_limit
+        self._list(pairs, bar, room)
         self.table = table_of(pairs, 2 * (len(pairs) + room))
-        self.weights = row.block_weights()
-        state["list_floor"] = listed["total"][-1] if len(listed) < len(pairs) else state["floor"]
-        state["table_used"], state["heap_used"], state["lists_used"] = len(pairs), len(listed), ends[-1]
-        state["reserved_end"] = row.group_sizes[0]
+        self.state["table_used"], self.state["table_total"], self.state["table_key"] = len(pairs), *bar
         return True
+
+    def _best_pairs(self) -> tuple[NDArray[Any], Bar]:
+        """The pairs to keep count of, best first, and the bar that they reach."""
+        most = _PAIRS_PER_MERGE * (self.id_limit - self.next_id + 4)
+        bar = int(self.state["table_total"]), int(self.state["table_key"])
+        pairs = pairs_in(self.table, bar)
+        del self.table, self.heap
+        if len(pairs):
+            pairs, bar = best_of(pairs, most, bar)
+        else:
+            pairs, bar = count_pairs(self.row.cells, self.weights, self.next_id + 1, most, (self.floor, LAST_KEY))
+        return pairs.take(np.lexsort((pairs["key"], -pairs["total"]))), bar
+
+    def _list(self, pairs: NDArray[Any], bar: Bar, room: int) -> None:
+        """Fill half of `lists` with the places of the first pairs, and put those in the heap."""
+        ends = NO_LIST + 1 + np.cumsum(pairs["places"], dtype=np.int64)
+        count = int(np.searchsorted(ends, len(self.lists) // 2)) + 1
+        if count < len(pairs):
+            pairs, ends = pairs[:count], ends[:count]
+            bar = pairs["total"][-1], pairs["key"][-1]
+        if len(self.lists) < (least := ends[-1] + min(2 * int(pairs["places"][0]), len(self.row.cells))):
+            del self.lists
+            self.lists = np.empty(least, np.uint32)
+        pairs["cursor"] = ends - pairs["places"]
+        list_places(self.row.cells, pairs, self.lists)
+        self.heap = np.empty(len(pairs) + room, CANDIDATE)
+        head = self.heap[: len(pairs)]  # sorted, and so a heap
+        head["total"], head["key"], head["start"], head["end"] = pairs["total"], pairs["key"], pairs["cursor"], ends
+        self.state["heap_used"], self.state["heap_total"], self.state["heap_key"] = len(pairs), *bar
+        self.state["lists_used"] = ends[-1]
 
     def merge_some(self) -> bool:
         """False if the round is over."""
@@ -153,11 +181,3 @@ class _Trainer:
         for field in ("left", "right", "result"):
             merges[field] -= 1  # from symbols to ids
         return merges
-
-
-def _best_pairs(pairs: NDArray[Any], place_budget: int) -> NDArray[Any]:
-    """The best pairs in order, until their places reach the budget; then all that count as much as the last."""
-    by_total = np.argsort(-pairs["total"])
-    last = min(int(np.searchsorted(np.cumsum(pairs["places"][by_total]), place_budget)), len(pairs) - 1)
-    best = pairs[pairs["total"] >= pairs["total"][by_total[last]]]
-    return best[np.lexsort((best["key"], -best["total"]))]

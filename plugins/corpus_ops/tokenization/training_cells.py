@@ -19,7 +19,7 @@ from corpus_ops.jit.intrinsics import load, store, without_refcounts
 GAP = 0
 BLOCK_BITS = 7
 BLOCK = 1 << BLOCK_BITS
-MAX_CELLS = (1 << 32) // 3  # lists have 32-bit cursors, and at worst three entries for each cell
+MAX_CELLS = (1 << 31) - 1  # lists have 32-bit cursors, and at worst two entries for each cell
 _SMALL_COUNTS = 256  # below this, a count is the number of its group, which spares sorting most words
 
 
@@ -54,7 +54,7 @@ class Row:
         sizes[0] = len(head)
         padded = _blocks(sizes) * BLOCK
         if padded.sum() > MAX_CELLS:
-            raise SettingsError("the distinct words exceed 1.4 GB, too much to train on: lower tokenizer.sample")
+            raise SettingsError("the distinct words exceed 2 GB, too much to train on: lower tokenizer.sample")
         cells = np.zeros(padded.sum(), np.uint16 if id_limit < 1 << 16 else np.uint32)
         cells[: len(head)] = head
         symbols = (words.alphabet + 1).astype(cells.dtype)

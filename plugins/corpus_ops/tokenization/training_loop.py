@@ -21,6 +21,7 @@ from corpus_ops.tokenization.training_pairs import (
     home_of,
     key_of,
     put,
+    reaches,
 )
 
 # A heap entry: a pair, an upper bound of its count, and its list.
@@ -35,8 +36,10 @@ STATE = np.dtype(
         ("merges", np.int64),
         ("next_symbol", np.int64),
         ("reserved_end", np.int64),  # where the reserved words end in the row
-        ("floor", np.int64),  # a pair that counts less is forgotten
-        ("list_floor", np.int64),  # a pair that counts less has no list, and is not in the heap
+        ("table_total", np.int64),  # the table's bar: it holds all pairs that reach it
+        ("table_key", np.int64),
+        ("heap_total", np.int64),  # the heap's bar, which is no lower: these pairs also have lists
+        ("heap_key", np.int64),
         ("table_used", np.int64),
         ("heap_used", np.int64),
         ("lists_used", np.int64),
@@ -49,7 +52,7 @@ _AHEAD = 64  # how far prefetching runs ahead
 
 @helper
 def _beats(total: int, key: int, other: Any) -> bool:
-    return (total > other.total) | ((total == other.total) & (key < other.key))
+    return reaches(total, key, other.total, other.key - 1)
 
 
 @helper
@@ -91,7 +94,7 @@ def _settle(heap: Any, table: Any, state: Any) -> None:
         if total == top.total:
             break
         top.total = total
-        if total < state.list_floor:
+        if not reaches(total, top.key, state.heap_total, state.heap_key):
             state.heap_used -= 1
             heap[0] = heap[state.heap_used]
         _sink_top(heap, state.heap_used)
@@ -190,13 +193,12 @@ def _recount(table: Any, heap: Any, neighbours: Any, seen: Any, seen_count: int,
     taken.places -= twice.places
     for at in range(seen_count):
         index = load(seen, at)
-        neighbour = neighbours[np.uint64(index)]
-        if neighbour.total >= state.floor and index >> 1 != GAP:
-            key = _key_beside(index, result, result)
+        neighbour, key = neighbours[np.uint64(index)], _key_beside(index, result, result)
+        if reaches(neighbour.total, key, state.table_total, state.table_key) and index >> 1 != GAP:
             new = find(table, key)
             new.key, new.total, new.places = key, neighbour.total, neighbour.places
             state.table_used += 1
-            if neighbour.total >= state.list_floor:
+            if reaches(neighbour.total, key, state.heap_total, state.heap_key):
                 neighbour.cursor = state.lists_used
                 state.lists_used += neighbour.places
                 _push(heap, state, neighbour.total, key, neighbour.cursor, state.lists_used)
@@ -241,7 +243,7 @@ def merge_until(
         places = np.int64(find(table, top.key).places)
         new_pairs = 2 * min(places, state.next_symbol + 1)
         if (
-            state.lists_used + 2 * places > len(lists)
+            state.lists_used + min(2 * places, len(cells)) > len(lists)
             or state.heap_used + new_pairs > len(heap)
             or 2 * (state.table_used + new_pairs) > len(table)
         ):

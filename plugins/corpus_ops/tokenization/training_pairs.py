@@ -2,6 +2,7 @@
 
 A place is the index of the first cell of a pair's right token. The table uses linear probing, and key 0 marks a free
 slot. Updates for a pair that it lacks fall into a free slot, where they do no harm; that spares a branch.
+Pairs rank by count, and among equals by the smaller key. A bar is the (count, key) that a pair must at least match.
 """
 
 from typing import Any
@@ -18,6 +19,8 @@ PAIR = np.dtype([("key", np.int64), ("total", np.int64), ("places", np.uint32), 
 SYMBOL_BITS = 32
 SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
 NO_LIST = 0  # a cursor that never advances, so what is written there is lost
+LAST_KEY = (1 << 63) - 1
+Bar = tuple[int, int]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -27,31 +30,54 @@ def table_of(pairs: NDArray[Any], slots: int) -> NDArray[Any]:
     return table
 
 
-def pairs_in(table: NDArray[Any], floor: int) -> NDArray[Any]:
-    """The pairs that count at least `floor`. The table is spent."""
-    return table[: _gather(table, floor)].copy()
+def pairs_in(table: NDArray[Any], bar: Bar) -> NDArray[Any]:
+    """The pairs that reach the bar. The table is spent."""
+    return table[: _gather(table, *bar)].copy()
 
 
-def count_pairs(cells: NDArray[Any], weights: NDArray[np.int64], floor: int) -> NDArray[Any]:
-    """The pairs that count at least `floor`, in a row whose tokens are one cell wide."""
-    table = np.zeros(min(1 << 16, 4 * len(cells)), PAIR)
-    block = used = 0
-    while True:
-        block, used = _count(cells, weights, table, block, used)
-        if block == len(weights):
-            return pairs_in(table, floor)
-        table = table_of(pairs_in(table, 0), 4 * len(table))
+def best_of(pairs: NDArray[Any], most: int, bar: Bar) -> tuple[NDArray[Any], Bar]:
+    """At most so many pairs, and the bar, raised to the last of them if any were left out."""
+    if len(pairs) <= most:
+        return pairs, bar
+    totals, keys = pairs["total"], pairs["key"]
+    total = np.partition(totals, -most)[-most]
+    last_tie = most - np.count_nonzero(totals > total) - 1
+    bar = int(total), int(np.partition(keys[totals == total], last_tie)[last_tie])
+    return pairs_in(pairs, bar), bar
+
+
+def count_pairs(
+    cells: NDArray[Any], weights: NDArray[np.int64], symbols: int, most: int, bar: Bar
+) -> tuple[NDArray[Any], Bar]:
+    """`best_of` all pairs in a row whose tokens are one cell wide."""
+    best, slots, ranges = np.zeros(0, PAIR), min(1 << 16, 4 * len(cells)), [(GAP, symbols)]
+    while ranges:
+        low, high = ranges.pop()
+        table = np.zeros(slots, PAIR)
+        if _count(cells, weights, low, high, table):
+            best, bar = best_of(np.concatenate([best, pairs_in(table, bar)]), most, bar)
+        elif slots < len(cells) // 32 or high - low == 1:
+            slots *= 4
+            ranges.append((low, high))
+        else:  # too many kinds of pairs to hold at once: take them by their left symbol
+            ranges += (low, (low + high) // 2), ((low + high) // 2, high)
+    return best, bar
 
 
 def list_places(cells: NDArray[Any], pairs: NDArray[Any], lists: NDArray[np.uint32]) -> None:
     """Write each pair's places into `lists`, ascending from its cursor. Tokens must be one cell wide."""
-    _list_places(cells, table_of(pairs, 4 * len(pairs) + min(len(cells), 1 << 14)), lists, np.empty(BLOCK, np.uint32))
+    _list_places(cells, table_of(pairs, 3 * len(pairs) + min(len(cells), 1 << 14)), lists, np.empty(BLOCK, np.uint32))
 
 
 @helper
 def key_of(left: int, right: int) -> Any:
     """Keys sort as (left, right) does."""
     return np.int64(left) << SYMBOL_BITS | np.int64(right)
+
+
+@helper
+def reaches(total: int, key: int, bar_total: int, bar_key: int) -> bool:
+    return (total > bar_total) | ((total == bar_total) & (key <= bar_key))
 
 
 @helper
@@ -101,11 +127,12 @@ def _insert(pairs: Any, table: Any) -> None:
 
 @without_refcounts
 @kernel
-def _gather(table: Any, floor: int) -> int:
+def _gather(table: Any, bar_total: int, bar_key: int) -> int:
     kept = 0
     for slot in range(len(table)):
         pair = table[slot]
-        wanted = (pair.total >= floor) & (pair.key >> SYMBOL_BITS != GAP) & (pair.key & SYMBOL_MASK != GAP)
+        in_word = (pair.key >> SYMBOL_BITS != GAP) & (pair.key & SYMBOL_MASK != GAP)
+        wanted = in_word & reaches(pair.total, pair.key, bar_total, bar_key)
         table[kept] = pair
         kept += wanted
     return kept
@@ -120,20 +147,23 @@ def _find_block(cells: Any, start: int, table: Any, slots: Any) -> None:
 
 @without_refcounts
 @kernel
-def _count(cells: Any, weights: Any, table: Any, block: int, used: int) -> tuple[int, int]:
-    """Count from `block` on, until the table is half full."""
-    while block < len(weights) and 2 * (used + BLOCK) <= len(table):
+def _count(cells: Any, weights: Any, low: int, high: int, table: Any) -> bool:
+    """Count the pairs whose left symbol is in `range(low, high)`. False if they fill over half of the table."""
+    used = 0
+    for block in range(len(weights)):
         weight, start = weights[block], block << BLOCK_BITS
         for place in range(max(start, 1), start + BLOCK):
-            key = key_of(load(cells, place - 1), load(cells, place))
-            pair = find(table, key)
-            if pair.key == 0:
-                used += key != 0
-                pair.key, pair.total, pair.places = key, 0, 0
-            pair.total += weight
-            pair.places += 1
-        block += 1
-    return block, used
+            if low <= load(cells, place - 1) < high:
+                key = key_of(load(cells, place - 1), load(cells, place))
+                pair = find(table, key)
+                if pair.key == 0:
+                    used += key != 0
+                    if 2 * used > len(table):
+                        return False
+                    pair.key, pair.total, pair.places = key, 0, 0
+                pair.total += weight
+                pair.places += 1
+    return True
 
 
 @without_refcounts

@@ -47,6 +47,7 @@ def learn_units(
     all_fit = vocab_size is None or len(characters) <= min(room, vocab_size // 2)
 
     letters, offsets = UnitMatcher({unit: id_ for id_, unit in enumerate(units)}, 0)(words)
+    letters = letters.astype(np.min_scalar_type(len(units)))
     limit = 1 + room if all_fit else len(units) + room
     learned = learn_merges(Words(letters, offsets, counts, np.arange(len(units))), len(units), limit, (), on_progress)
     kept = np.full(len(units) + len(learned), all_fit)
