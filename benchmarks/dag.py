@@ -64,6 +64,7 @@ def main() -> None:
         folder, extra = Path(name), []
         parse = statistics.median(parse_seconds(folder) for _ in range(arguments.repeats))
         print(f"parsing the DAG file beyond importing Airflow: {parse:.3f} s")
+        direct_seconds(arguments.corpus, folder / "store")  # compiles the kernels
         with running_ui(folder, arguments.corpus) as (_, api):
             for _ in range(arguments.repeats):
                 direct, expected = direct_seconds(arguments.corpus, folder / "store")

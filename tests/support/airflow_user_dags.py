@@ -1,5 +1,6 @@
 """DAGs as a user might write them with the operators. The compose tests copy this file into the dags folder."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -26,14 +27,16 @@ def enter_new_machine(context):
     os.chdir(machine)
 
 
-def print_secrets(context, result):
+def log_secrets(context, result):
     """As a talkative library might. The operator has had them masked."""
-    print("a careless line:", ", ".join(f"hunter2-of-the-{name}" for name in ("header", "bearer", "bucket")))
+    logging.getLogger("library").warning(
+        "a careless line: %s", ", ".join(f"hunter2-of-the-{name}" for name in ("header", "bearer", "bucket"))
+    )
 
 
 with DAG("remote", is_paused_upon_creation=False):
     shared = {"recipe": FOLDER / "remote.toml", "tag": "{{ dag_run.conf.release }}", "pre_execute": enter_new_machine}
-    fetch = operators.DownloadOperator(task_id="fetch", post_execute=print_secrets, **shared)
+    fetch = operators.DownloadOperator(task_id="fetch", post_execute=log_secrets, **shared)
     chain(
         operators.DedupOperator(task_id="unique", upstream=fetch.output, **shared),
         operators.ShuffleOperator(task_id="mix", upstream="{{ ti.xcom_pull(task_ids='unique') }}", **shared),
