@@ -130,12 +130,11 @@ def _tally(neighbours: Any, seen: Any, seen_count: int, index: int, weight: int)
 
 @helper
 def _rewrite(
-    cells: Any, widths: Any, weights: Any, lists: Any, neighbours: Any, seen: Any, top: Any, merge: Any
-) -> tuple[Any, int]:
+    cells: Any, widths: Any, weights: Any, lists: Any, neighbours: Any, seen: Any, merge: Any, first: int, end: int
+) -> tuple[int, int]:
     """Merge the pair from left to right and tally its neighbours. Its list shrinks to the places that were merged."""
     left, right, result = merge.left, merge.right, merge.result
     left_width, right_width = widths[left], widths[right]
-    first, end = np.int64(top.start), np.int64(top.end)
     merged, seen_count, uses = first, 0, 0
     for entry in range(first, min(first + _AHEAD, end)):
         prefetch(cells, load(lists, entry))
@@ -254,7 +253,7 @@ def merge_until(
         merge.result = _new_symbol(cells, widths, lists, top, state)
         widths[merge.result] = widths[merge.left] + widths[merge.right]
         start = np.int64(top.start)
-        end, seen_count = _rewrite(cells, widths, weights, lists, neighbours, seen, top, merge)
+        end, seen_count = _rewrite(cells, widths, weights, lists, neighbours, seen, merge, start, np.int64(top.end))
         _recount(table, heap, neighbours, seen, seen_count, merge, state)
         _list_new_pairs(cells, widths, lists, neighbours, merge, start, end)
         for at in range(seen_count):
