@@ -11,13 +11,13 @@ import pytest
 import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import slow_bpe
-from support.reference_tokenizers import PROSE, awkward_texts, ids_of, library_ids, library_of
 
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization import BPETokenizer, BytesTokenizer, Tokenizer
 from corpus_ops.tokenization.tokenizer_json import SPLIT_PATTERNS
+from support import slow_bpe
+from support.reference_tokenizers import PROSE, awkward_texts, ids_of, library_ids, library_of
 
 TEXTS = [*PROSE[:25], *awkward_texts(400, seed=2), "", "<|endoftext|>", "a<|endoftext|>b", "\ufeffa\0"]
 

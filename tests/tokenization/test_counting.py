@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 import regex
-from support.reference_tokenizers import PROSE, awkward_texts
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.counting import WordCounter, count_words
 from corpus_ops.tokenization.tokenizer_json import SPLIT_PATTERNS
 from corpus_ops.tokenization.word_table import WordTable
+from support.reference_tokenizers import PROSE, awkward_texts
 
 
 def as_counter(words, counts):

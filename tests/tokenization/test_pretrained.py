@@ -10,14 +10,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 import tokenizers
-from support.reference_tokenizers import PROSE, awkward_texts, ids_of, library_ids
 
 from corpus_ops.errors import InputError, SettingsError, TransientError
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization import BPETokenizer, BytesTokenizer, load_tokenizer
 from corpus_ops.tokenization.pretrained import fetch_pretrained
+from support.reference_tokenizers import PROSE, awkward_texts, ids_of, library_ids
 
-TEXTS = [*PROSE[:5], *awkward_texts(100), "", "a</s>b <|endoftext|> <mask>", "zyzzyva 2024 e\u0301"]
+TEXTS = [*PROSE[:5], *awkward_texts(100), "", "\0", "(\0)\x04", "a</s>b <|endoftext|> <mask>", "zyzzyva 2024 e\u0301"]
 ADDED = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
 PADDING = {"strategy": {"Fixed": 99}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "</s>"}
 
@@ -50,6 +50,7 @@ def without_a_byte(file):
 
 OURS = {
     "ignore_merges": whole_words,
+    "a missing byte": without_a_byte,
     "padding and truncation": padded,
     "merges as strings": lambda file: file["model"].update(merges=[" ".join(m) for m in file["model"]["merges"]]),
     "merges out of order": lambda file: file["model"]["merges"].reverse(),
@@ -67,7 +68,7 @@ THEIRS = {
     "matched token": lambda file: file["added_tokens"].append({"id": 1000, "content": "zy", **ADDED, "special": False}),
     "id out of turn": lambda file: file["added_tokens"].append({"id": 2000, "content": "<mask>", **ADDED}),
     "word suffix": lambda file: file["model"].update(end_of_word_suffix="</w>"),
-    "a missing byte": without_a_byte,
+    "unknown token": lambda file: (without_a_byte(file), file["model"].update(unk_token="</s>")),
 }
 
 
@@ -80,7 +81,7 @@ def test_foreign_files_give_the_ids_of_the_library(name):
     assert isinstance(tokenizer, BPETokenizer) == (name in OURS)
     assert tokenizer.vocab_size == max(tokenizers.Tokenizer.from_buffer(data).get_vocab().values()) + 1
     assert tokenizer.to_json() == data
-    if name in OURS:
+    if name in OURS and name != "a missing byte":
         assert [tokenizer.decode(row) for row in rows] == TEXTS
 
 
@@ -180,7 +181,7 @@ def test_refusals_of_the_hub_are_sorted_by_whether_a_retry_helps(tmp_path):
     [
         ("openai-community/gpt2", "<|endoftext|>", True),
         ("FacebookAI/roberta-base", "</s>", True),
-        ("HuggingFaceTB/SmolLM2-135M-Instruct", "<|im_end|>", False),
+        ("HuggingFaceTB/SmolLM2-135M-Instruct", "<|im_end|>", True),
         ("google-t5/t5-small", "</s>", False),
     ],
 )

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from support.reference_tokenizers import PROSE, awkward_texts
 from tokenizers import Regex, pre_tokenizers
 
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization import characters
 from corpus_ops.tokenization.splitting import BLOCK_WORDS, Splitter
 from corpus_ops.tokenization.tokenizer_json import SPLIT_PATTERNS
+from support.reference_tokenizers import PROSE, awkward_texts
+
+SPLITS = [*SPLIT_PATTERNS, "gpt2-digits"]
 
 
 def our_words(split, texts):
@@ -24,6 +26,9 @@ def our_words(split, texts):
 def library_words(split):
     if split == "gpt2":  # the file names this pre-tokenizer, which has a pattern of its own
         cutter = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    elif split == "gpt2-digits":
+        steps = [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
+        cutter = pre_tokenizers.Sequence(steps)
     else:
         cutter = pre_tokenizers.Split(Regex(SPLIT_PATTERNS[split]), "isolated")
     return lambda text: [text[start:stop] for _, (start, stop) in cutter.pre_tokenize_str(text)]
@@ -39,12 +44,12 @@ def assert_same_words(split, texts):
         assert words == expected(text)
 
 
-@pytest.mark.parametrize("split", SPLIT_PATTERNS)
+@pytest.mark.parametrize("split", SPLITS)
 def test_words_are_those_of_the_library(split):
     assert_same_words(split, [*awkward_texts(5000), *PROSE[:10]])
 
 
-@pytest.mark.parametrize("split", SPLIT_PATTERNS)
+@pytest.mark.parametrize("split", SPLITS)
 def test_a_text_alone_is_split_as_among_others(split):
     # The last bytes of an array are split by the rules alone, without bit masks.
     texts = [text[:24] for text in awkward_texts(3000, seed=1)]
@@ -58,17 +63,24 @@ def test_the_table_agrees_with_the_library_on_every_code_point():
     assert np.array_equal(characters.character_kinds(), characters.ask_library())
 
 
-@pytest.mark.parametrize("split", SPLIT_PATTERNS)
+def test_lone_digits_are_those_of_the_library():
+    everything = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x110000)]))
+    pieces = pre_tokenizers.Digits(individual_digits=True).pre_tokenize_str("ab".join(everything))
+    numbers = np.flatnonzero(characters.character_kinds(newer_numbers=True) & characters.NUMBER)
+    assert [ord(piece) for piece, _ in pieces if len(piece) == 1] == numbers.tolist()
+
+
+@pytest.mark.parametrize("split", SPLITS)
 def test_characters_on_both_sides_of_every_change_of_kind(split):
-    changes = np.flatnonzero(np.diff(characters.character_kinds()))
+    changes = np.flatnonzero(np.diff(characters.character_kinds(split == "gpt2-digits")))
     codes = {*range(0x180), *changes.tolist(), *(changes + 1).tolist(), 0x10FFFF} - {*range(0xD800, 0xE000)}
     assert_same_words(split, [f"a{c}A{c}a 1{c}!!{c}\n{c} {c}{c}x'{c}" for c in map(chr, sorted(codes))])
 
 
-@pytest.mark.parametrize("split", SPLIT_PATTERNS)
+@pytest.mark.parametrize("split", SPLITS)
 def test_every_code_point_is_read_as_its_kind(split):
-    """With the two tests above, this covers all code points: the library is too slow to split a million samples."""
-    kinds = characters.character_kinds()
+    """With the tests above, this covers all code points: the library is too slow to split a million samples."""
+    kinds = characters.character_kinds(split == "gpt2-digits")
     codes = np.array([*range(0x180, 0xD800), *range(0xE000, 0x110000)], np.uint32)
     # Stand-ins have the same kind and the same length in UTF-8.
     classes = kinds[codes] + 256 * np.searchsorted([0x800, 0x10000], codes, side="right")

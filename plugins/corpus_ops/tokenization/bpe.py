@@ -26,17 +26,20 @@ class BPETokenizer(Tokenizer):
         self.split = bpe.split
         self._json, self._ids = tokenizer_json, bpe.ids | bpe.special_ids
         self._vocab_size = max(self._ids.values()) + 1
-        byte_ids = np.array([bpe.ids[piece_of(bytes([byte]))] for byte in range(256)], np.int32)
-        merges = np.array(bpe.merges, np.int64).reshape(-1, 3)
+        byte_ids = np.array([bpe.ids.get(piece_of(bytes([byte])), -1) for byte in range(256)], np.int32)
+        merges = np.array(bpe.merges, np.int64).T
         # Other trainers may give a special token's id to text as well. It must then decode as that text.
         in_text = np.zeros(self._vocab_size, bool)
-        in_text[byte_ids] = in_text[merges[:, 2]] = True
+        in_text[byte_ids[byte_ids >= 0]] = in_text[merges[:, 2]] = True
         self._special_ids = {token: id_ for token, id_ in bpe.special_ids.items() if not in_text[id_]}
-        table = MergeTable(merges)
+        table, lacks_bytes = MergeTable(merges), byte_ids.min() < 0
 
         def spell(words: Texts) -> tuple[Ids, Offsets]:
             start, stop = words.offsets[0], words.offsets[-1]
-            return table.apply(byte_ids.take(words.data[start:stop]), words.offsets - start)
+            symbols, offsets = byte_ids.take(words.data[start:stop]), words.offsets - start
+            if lacks_bytes:  # `tokenizers` passes over a byte that has no token
+                symbols, offsets = symbols[symbols >= 0], offsets - np.flatnonzero(symbols < 0).searchsorted(offsets)
+            return table.apply(symbols, offsets)
 
         self._encoder = WordEncoder(bpe.split, spell, _whole_words(bpe.ids) if bpe.ignore_merges else None)
 

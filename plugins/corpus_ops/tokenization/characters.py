@@ -19,14 +19,19 @@ PATTERNS = {
     SIGN: r"[^\s\p{L}\p{N}]",
     SEPARATOR: r"[\s\x{1c}-\x{1f}]",  # where str.split() cuts
 }
+# The library's Digits step knows a later Unicode than its regex engine.
+NEWER_NUMBERS = [*range(0x11DE0, 0x11DEA), *range(0x16FF4, 0x16FF7)]
 CODE_POINTS = 0x110000
 TABLE = Path(__file__).with_name("characters.zlib")
 
 
 @functools.cache
-def character_kinds() -> NDArray[np.uint8]:
+def character_kinds(newer_numbers: bool = False) -> NDArray[np.uint8]:
     """The kind of each code point."""
-    return np.frombuffer(zlib.decompress(TABLE.read_bytes(), bufsize=CODE_POINTS), np.uint8)
+    kinds = np.frombuffer(bytearray(zlib.decompress(TABLE.read_bytes(), bufsize=CODE_POINTS)), np.uint8)
+    if newer_numbers:
+        kinds[NEWER_NUMBERS] = NUMBER
+    return kinds
 
 
 def ask_library() -> NDArray[np.uint8]:

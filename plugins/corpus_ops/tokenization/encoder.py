@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import int64
 from numpy.typing import DTypeLike, NDArray
 
 from corpus_ops.jit import kernel
@@ -107,7 +108,7 @@ def _copy_tokens(
     for first in range(0, len(numbers), _STRIDE):
         size = min(_STRIDE, len(numbers) - first)
         for at in range(size):
-            span = np.int64(load64(offsets, load(numbers, first + at)))  # the word's offset, and above it the next
+            span = int64(load64(offsets, load(numbers, first + at)))  # the word's offset, and above it the next
             store(spans, at, span)
             prefetch(tokens, span & _LOW_HALF)
         for at in range(size):

@@ -10,6 +10,7 @@ that each do one step for all of them.
 from typing import Any
 
 import numpy as np
+from numba import int64
 from numpy.typing import ArrayLike
 
 from corpus_ops.errors import SettingsError
@@ -63,7 +64,7 @@ class MergeTable:
 
 @helper
 def _slot(slots: Quads, hashed: Any, pilot: int) -> int:
-    return np.int64((hashed ^ np.uint64(pilot)) * _STIR >> 40) & (len(slots) - 1)  # type: ignore[return-value]
+    return int64((hashed ^ np.uint64(pilot)) * _STIR >> 40) & (len(slots) - 1)
 
 
 @without_refcounts
@@ -102,13 +103,13 @@ def _answer(pairs: Pairs, bids: Ids, asks: Offsets, end: int) -> int:
     slots, pilots, _ = pairs
     for at in range(0, end, _ASK_SIZE):
         hashed = np.uint64(load(asks, at + _PAIR)) * _MIX
-        slot = _slot(slots, hashed, np.int64(load(pilots, np.int64(hashed >> 40) & (len(pilots) - 1))))
+        slot = _slot(slots, hashed, int64(load(pilots, int64(hashed >> 40) & (len(pilots) - 1))))
         prefetch(slots, slot)
         store(asks, at + _SLOT, slot)
     for at in range(0, end, _ASK_SIZE):
         cell, entry = load(asks, at + _CELL), load(slots, load(asks, at + _SLOT))
         rank = min(entry ^ np.uint64(load(asks, at + _PAIR)) << _RANK_BITS, np.uint64(NO_RANK))
-        store(bids, cell, np.int64(rank) << _CELL_BITS | cell & _CELL_MASK)
+        store(bids, cell, int64(rank) << _CELL_BITS | cell & _CELL_MASK)
     return 0
 
 
@@ -120,7 +121,7 @@ def _lay_out(
     previous, left = base + size, NO_SYMBOL
     store(ring, previous * _FIELDS + _SYMBOL, NO_SYMBOL)
     for cell in range(base, base + size):
-        symbol = np.int64(load(symbols, start + cell - base))
+        symbol = int64(load(symbols, start + cell - base))
         store(ring, cell * _FIELDS + _SYMBOL, symbol)
         store(ring, cell * _FIELDS + _NEXT, cell + 1)
         store(ring, cell * _FIELDS + _PREVIOUS, previous)
@@ -134,14 +135,14 @@ def _lay_out(
 @helper
 def _merge(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, asked: int, cell: int, rank: int) -> int:
     """Merge `cell` with the next, and ask for the two bids that change."""
-    before, gone = np.int64(load(ring, cell * _FIELDS + _PREVIOUS)), load(ring, cell * _FIELDS + _NEXT)
-    after, merged = load(ring, gone * _FIELDS + _NEXT), np.int64(load(pairs[2], rank))
+    before, gone = int64(load(ring, cell * _FIELDS + _PREVIOUS)), load(ring, cell * _FIELDS + _NEXT)
+    after, merged = load(ring, gone * _FIELDS + _NEXT), int64(load(pairs[2], rank))
     store(ring, cell * _FIELDS + _SYMBOL, merged)
     store(ring, cell * _FIELDS + _NEXT, after)
     store(ring, after * _FIELDS + _PREVIOUS, cell)
     store(bids, gone, _NO_BID)
-    asked = _ask(asks, asked, before, np.int64(load(ring, before * _FIELDS + _SYMBOL)), merged)
-    return _ask(asks, asked, cell, merged, np.int64(load(ring, after * _FIELDS + _SYMBOL)))
+    asked = _ask(asks, asked, before, int64(load(ring, before * _FIELDS + _SYMBOL)), merged)
+    return _ask(asks, asked, cell, merged, int64(load(ring, after * _FIELDS + _SYMBOL)))
 
 
 @helper
@@ -171,7 +172,7 @@ def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, words
 @helper
 def _replay(bids: Ids, tree: Offsets, rows: int, row: int) -> None:
     """Carry a row's least bid up the tournament, whose nodes hold a rank above a whole cell index."""
-    best, node = np.int64(least(bids, row * _ROW, _ROW)), rows + row
+    best, node = int64(least(bids, row * _ROW, _ROW)), rows + row
     winner = best >> _CELL_BITS << 32 | row * _ROW | best & (_ROW - 1)
     while node and load(tree, node) != winner:
         store(tree, node, winner)

@@ -7,12 +7,22 @@ that `split_rules` would find: what depends on text past the window, or on a rar
 from typing import Any
 
 import numpy as np
+from numba import int64
 
 from corpus_ops.jit import helper
 from corpus_ops.jit.intrinsics import bytes_between, bytes_equal, leading_zeros, load, load64, trailing_zeros
 from corpus_ops.tokenization.arrays import Bytes
 from corpus_ops.tokenization.characters import CODE_POINTS, LETTER, LOWER, NUMBER, SPACE, UPPER
-from corpus_ops.tokenization.split_rules import APOSTROPHE, BLANK, GPT2, O200K, SLASH, WHITESPACE, contraction
+from corpus_ops.tokenization.split_rules import (
+    APOSTROPHE,
+    BLANK,
+    GPT2,
+    LONE_DIGITS,
+    O200K,
+    SLASH,
+    WHITESPACE,
+    contraction,
+)
 
 WINDOW = 61  # a contraction that starts in it still ends within 64 bits
 READ_AHEAD = 72
@@ -53,7 +63,7 @@ def _wide_letters(data: Bytes, at: int, leads: Mask, size: int, kinds: Bytes) ->
     upper = lower = letter = NONE
     while leads:
         position = trailing_zeros(leads)
-        utf8 = np.int64(load64(data, at + position))
+        utf8 = int64(load64(data, at + position))
         code = (utf8 & 0x1F) << 6 | utf8 >> 8 & 0x3F
         if utf8 & 0x20:
             code = (code & 0x3FF) << 6 | utf8 >> 16 & 0x3F
@@ -117,9 +127,10 @@ def word_starts(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> Ma
     if split == WHITESPACE:
         space |= bytes_between(data, at, 64, 0x1C, 0x1F)
         return ((space ^ space << 1) & known | end) & ~ONE
-    if split == GPT2:
+    if split <= GPT2:
+        lone = digit if split == LONE_DIGITS else NONE
         starts = (_firsts(letter) | _firsts(digit) | _firsts(sign)) & ~(blank << 1)
-        starts |= _firsts(space) | space & solid >> 1
+        starts |= lone | _firsts(space) | space & (solid & ~lone) >> 1
     else:
         newline = (bytes_equal(data, at, 64, 10) | bytes_equal(data, at, 64, 13)) & known
         slash = bytes_equal(data, at, 64, SLASH) & (known if split == O200K else NONE)

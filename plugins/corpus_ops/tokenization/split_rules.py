@@ -3,7 +3,7 @@
 Every helper looks at the text `data[:stop]` from `at` on, and returns where its match ends.
 """
 
-import numpy as np
+from numba import int64
 
 from corpus_ops.jit import helper
 from corpus_ops.jit.intrinsics import bytes_equal, load, trailing_zeros
@@ -20,7 +20,8 @@ from corpus_ops.tokenization.characters import (
     UPPER,
 )
 
-GPT2, LLAMA3, O200K, WHITESPACE = range(4)
+# LONE_DIGITS is gpt2 after a cut on both sides of each digit, so `split <= GPT2` stands for both.
+LONE_DIGITS, GPT2, LLAMA3, O200K, WHITESPACE = range(5)
 BLANK, APOSTROPHE, SLASH = b" '/"
 _S, _T, _M, _D, _R, _V, _L, _E = b"stmdrvle"
 _LONG_S = 0xC5BF  # U+017F in UTF-8, which matches `s` where case is ignored
@@ -31,14 +32,14 @@ def character(data: Bytes, at: int, stop: int, kinds: Bytes) -> tuple[int, int]:
     """The kind of the character at `at`, and its end. At the end of the text the kind is 0."""
     if at >= stop:
         return 0, at
-    code, end = np.int64(load(data, at)), at + 1
+    code, end = int64(load(data, at)), at + 1
     if code >= 0xC0:
         size = 2 + (code >= 0xE0) + (code >= 0xF0)
         code &= 0x7F >> size
         while end < min(at + size, stop):
             code = code << 6 | load(data, end) & 0x3F
             end += 1
-    return np.int64(load(kinds, min(code, CODE_POINTS - 1))), end  # type: ignore[return-value]
+    return int64(load(kinds, min(code, CODE_POINTS - 1))), end
 
 
 @helper
@@ -59,7 +60,7 @@ def contraction(data: Bytes, at: int, stop: int, split: int) -> int:
     """`'s|'t|'re|'ve|'m|'ll|'d`, in either case except under gpt2. Without a match, `at`."""
     if at + 1 >= stop or load(data, at) != APOSTROPHE:
         return at
-    to_lower = 0 if split == GPT2 else 0x20
+    to_lower = 0 if split <= GPT2 else 0x20
     first, second = load(data, at + 1), load(data, at + 2) if at + 2 < stop else 0
     if to_lower and first << 8 | second == _LONG_S:
         return at + 3
@@ -81,9 +82,10 @@ def _whitespace(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> in
         if blanks < 32:
             break
     end, last, line_end = _run(data, max(at, skipped - 1), stop, kinds, SPACE, NEWLINE)
-    if line_end and split != GPT2:
+    if line_end and split > GPT2:
         return line_end
-    return last if at < last and end < stop else end
+    follower = character(data, end, stop, kinds)[0]
+    return last if at < last and follower and not (split == LONE_DIGITS and follower & NUMBER) else end
 
 
 @helper
@@ -101,6 +103,8 @@ def word_end(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> int:
     """The end of the word that starts at `at`."""
     kind, second = character(data, at, stop, kinds)
     next_kind = character(data, second, stop, kinds)[0]
+    if split == LONE_DIGITS and (kind | next_kind) & NUMBER:
+        return second
     end = contraction(data, at, stop, split)
     if split != O200K and end > at:
         return end
@@ -108,8 +112,8 @@ def word_end(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> int:
     # One character may lead a word: a blank under gpt2, and for signs; else any but a newline or a number.
     letters = UPPER | LOWER if split == O200K else LETTER
     if not kind & letters:
-        leads_letters = split != GPT2 and next_kind & letters and not kind & (NEWLINE | NUMBER)
-        followers = LETTER | NUMBER | SIGN if split == GPT2 else SIGN
+        leads_letters = split > GPT2 and next_kind & letters and not kind & (NEWLINE | NUMBER)
+        followers = LETTER | NUMBER | SIGN if split <= GPT2 else SIGN
         if leads_letters or (load(data, at) == BLANK and next_kind & followers):
             kind, at = next_kind, second
 
@@ -117,14 +121,14 @@ def word_end(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> int:
         return _whitespace(data, at, stop, kinds, split)
     if split == O200K and kind & letters:
         return _cased_word(data, at, stop, kinds, split)
-    if split != GPT2 and kind & NUMBER:
+    if split > GPT2 and kind & NUMBER:
         if not next_kind & NUMBER:
             return second
         third = character(data, second, stop, kinds)[1]
         kind, end = character(data, third, stop, kinds)
         return end if kind & NUMBER else third
     end = _run(data, at, stop, kinds, kind & (LETTER | NUMBER | SIGN), kind)[0]
-    if split != GPT2 and kind & SIGN:
+    if split > GPT2 and kind & SIGN:
         while end < stop and (_is_newline(load(data, end)) or (split == O200K and load(data, end) == SLASH)):
             end += 1
     return max(end, second)

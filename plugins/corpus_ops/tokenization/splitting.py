@@ -11,9 +11,9 @@ from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Bytes, Offsets
 from corpus_ops.tokenization.characters import character_kinds
 from corpus_ops.tokenization.split_masks import NONE, ONE, READ_AHEAD, word_starts
-from corpus_ops.tokenization.split_rules import GPT2, LLAMA3, O200K, WHITESPACE, field_end, word_end
+from corpus_ops.tokenization.split_rules import GPT2, LLAMA3, LONE_DIGITS, O200K, WHITESPACE, field_end, word_end
 
-SPLITS = {"gpt2": GPT2, "llama3": LLAMA3, "o200k": O200K, "whitespace": WHITESPACE}
+SPLITS = {"gpt2": GPT2, "gpt2-digits": LONE_DIGITS, "llama3": LLAMA3, "o200k": O200K, "whitespace": WHITESPACE}
 BLOCK_WORDS = 1 << 17  # enough that the Python between the kernels costs little
 _SLACK = 80  # one window's bounds, and those written ahead of need
 
@@ -24,7 +24,7 @@ class Splitter:
     def __init__(self, split: str) -> None:
         if split not in SPLITS:
             raise SettingsError(f"unknown split {split!r}: choose one of {', '.join(SPLITS)}")
-        self._split, self._kinds = SPLITS[split], character_kinds()
+        self._split, self._kinds = SPLITS[split], character_kinds(SPLITS[split] == LONE_DIGITS)
         self._bounds = np.empty(BLOCK_WORDS + _SLACK, np.int64)
 
     def blocks(self, texts: Texts) -> Iterator[Texts]:

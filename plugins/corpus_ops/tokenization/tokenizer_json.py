@@ -1,5 +1,6 @@
 """Reads and writes the tokenizer.json of a byte-level BPE, the file of the `tokenizers` library."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -71,7 +72,7 @@ class Outline(Struct):
 class ByteLevelBPE(Struct):
     split: str
     ids: dict[str, int]
-    merges: list[int]  # left, right and merged id of each in turn
+    merges: list[list[int]]  # the left ids by rank, the right ids, and the merged ids
     special_ids: dict[str, int]
     ignore_merges: bool
 
@@ -108,19 +109,21 @@ def read_bpe(data: bytes, name: str) -> ByteLevelBPE:
     ids = model.vocab
     require(model.type == "BPE" and not model.dropout, "another model")
     require(not model.continuing_subword_prefix and not model.end_of_word_suffix, "marks for parts of words")
-    require(all(chr(code) in ids for code in _CODE_OF_BYTE.values()), "no token for some bytes")
-    require(min(ids.values()) >= 0 and max(ids.values()) < 1 << 21, "ids past 2,097,151")
+    has_all_bytes = all(chr(code) in ids for code in _CODE_OF_BYTE.values())
+    require(has_all_bytes or (model.unk_token is None and not model.byte_fallback), "a stand-in for unknown bytes")
+    require(ids and min(ids.values()) >= 0 and max(ids.values()) < 1 << 21, "no ids, or ids past 2,097,151")
     fresh = [token.id for token in outline.added_tokens if ids.get(token.content) != token.id]
     require(fresh == list(range(len(ids), len(ids) + len(fresh))), "added tokens whose ids are out of turn")
     require(all(ids.get(token.content, token.id) == token.id for token in outline.added_tokens), "a token twice")
 
-    merges: list[int] = []
-    for merge in model.merges:
-        try:
-            left, right = merge.split(" ") if isinstance(merge, str) else merge
-            merges += ids[left], ids[right], ids[left + right]
-        except (KeyError, ValueError):
-            raise InputError(f"{name} is damaged: the merge {merge!r} does not fit its vocabulary") from None
+    try:
+        pairs = [merge.split(" ") if isinstance(merge, str) else merge for merge in model.merges]
+        lefts, rights = [left for left, _ in pairs], [right for _, right in pairs]
+        merges = [list(map(ids.__getitem__, column)) for column in (lefts, rights, map(operator.add, lefts, rights))]
+    except KeyError as error:
+        raise InputError(f"{name} is damaged: a merge needs the token {error}, which its vocabulary lacks") from None
+    except ValueError:
+        raise InputError(f"{name} is damaged: one of its merges is not a pair") from None
     specials = {token.content: token.id for token in outline.added_tokens}
     return ByteLevelBPE(str(split), ids, merges, specials, model.ignore_merges)
 
@@ -131,6 +134,8 @@ def _split_of(pre_tokenizer: dict[str, Any]) -> str | None:
             return _split_of(only)
         case {"type": "ByteLevel", "add_prefix_space": False} if pre_tokenizer.get("use_regex", True):
             return "gpt2"
+        case {"type": "Sequence", "pretokenizers": [{"type": "Digits", "individual_digits": True}, dict(second)]}:
+            return "gpt2-digits" if _split_of(second) == "gpt2" else None
         case {
             "type": "Sequence",
             "pretokenizers": [

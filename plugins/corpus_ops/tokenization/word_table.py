@@ -11,6 +11,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numba import int64
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, trailing_zeros, without_refcounts
@@ -105,7 +106,7 @@ def _short_key(first: Quad, second: Quad, length: int) -> tuple[Quad, Quad]:
 
 @helper
 def _recent_slot(head: Quad, tail: Quad) -> int:
-    return 2 * np.int64((head ^ tail) * _MIX >> 64 - _RECENT_BITS)
+    return 2 * int64((head ^ tail) * _MIX >> 64 - _RECENT_BITS)
 
 
 @helper
@@ -133,7 +134,7 @@ def _recall(data: Bytes, bounds: Offsets, first: int, size: int, recent: Quads, 
     missed = _ZERO
     for index in range(size - 1, -1, -1):
         head, tail = load(keys, index * _FIELDS + _HEAD), load(keys, index * _FIELDS + _TAIL)
-        slot = np.int64(load(keys, index * _FIELDS + _SLOT))
+        slot = int64(load(keys, index * _FIELDS + _SLOT))
         missed += missed + np.uint64(_differs(recent, slot, head, tail))
         store(numbers, first + index, load(recent, slot + 1) >> 32)
     return missed
@@ -165,9 +166,9 @@ def _ask(data: Bytes, bounds: Offsets, word: int, slots: Quads, queries: Quads, 
 def _fetch_spellings(slots: Quads, spellings: Bytes, offsets: Offsets, queries: Quads, asked: int) -> None:
     """Start fetching what long words will be compared with. Word 0 stands in for the others, to save a branch."""
     for query in range(0, asked, _FIELDS):
-        head, slot = load(queries, query + _HEAD), np.int64(load(queries, query + _SLOT))
+        head, slot = load(queries, query + _HEAD), int64(load(queries, query + _SLOT))
         slot = (slot + 2 * (load(slots, slot) != head)) & (len(slots) - 2)
-        number = np.int64(load(slots, slot + 1) >> 32) * (np.uint8(head) == 0)
+        number = int64(load(slots, slot + 1) >> 32) * (np.uint8(head) == 0)
         prefetch(spellings, load(offsets, number))
 
 
@@ -224,11 +225,11 @@ def _number_words(
         _fetch_spellings(slots, spellings, offsets, queries, asked)
 
         for query in range(0, asked, _FIELDS):
-            word, slot = np.int64(load(queries, query + _WORD)), np.int64(load(queries, query + _SLOT))
+            word, slot = int64(load(queries, query + _WORD)), int64(load(queries, query + _SLOT))
             head, tail = load(queries, query + _HEAD), load(queries, query + _TAIL)
             start, length, number = load(bounds, word), load(bounds, word + 1) - load(bounds, word), 0
             while 0 < length <= longest:
-                number = np.int64(load(slots, slot + 1) >> 32)
+                number = int64(load(slots, slot + 1) >> 32)
                 if not _differs(slots, slot, head, tail):
                     if length <= SHORT or _is_word(data, start, length, spellings, offsets, number):
                         break
@@ -255,7 +256,7 @@ def _refile(spellings: Bytes, offsets: Offsets, slots: Quads, queries: Quads) ->
             _ask(spellings, offsets, first + index, slots, queries, index * _FIELDS)
         for index in range(size):
             query = index * _FIELDS
-            slot = np.int64(load(queries, query + _SLOT))
+            slot = int64(load(queries, query + _SLOT))
             while load(slots, slot + 1):
                 slot = (slot + 2) & (len(slots) - 2)
             _fill(slots, slot, load(queries, query + _HEAD), load(queries, query + _TAIL), first + index)
