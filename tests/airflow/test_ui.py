@@ -98,6 +98,14 @@ def test_the_form_refuses_values_out_of_range(ui):
         assert api.web.post(f"/api/v2/dags/{DAG}/dagRuns", json={"logical_date": None, "conf": conf}).is_client_error
 
 
+def test_a_backfill_can_be_created_while_the_scheduler_writes_to_sqlite(ui):
+    _, api = ui
+    api.call("PATCH", f"dags/{DAG}", json={"is_paused": True})  # so that the runs only queue
+    days = {"from_date": "2024-01-01T00:00:00Z", "to_date": "2024-02-29T00:00:00Z"}
+    api.call("POST", "backfills", json={"dag_id": DAG, **days})
+    assert len(api.runs(run_type="backfill", limit=100)) == 60
+
+
 def test_a_second_ui_says_what_is_in_the_way(ui, folder):
     port = str(httpx.URL(ui[1].url).port)
     for options, cause in ([], "another `corpus-ops ui` is running"), (["--home", "other"], f"port {port}"):

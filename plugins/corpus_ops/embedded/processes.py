@@ -25,9 +25,11 @@ def stop_trees(roots: Iterable[subprocess.Popen[bytes]], grace: float) -> None:
                 process.terminate()
         psutil.wait_procs(running, timeout=grace)
     finally:
-        for process in _with_descendants(asked):
+        left = _with_descendants(asked)
+        for process in left:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+        psutil.wait_procs(left, timeout=0.5)
 
 
 def _with_descendants(processes: list[psutil.Process]) -> list[psutil.Process]:

@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from http import HTTPStatus
 from http.client import HTTPConnection
 from pathlib import Path
@@ -42,6 +43,7 @@ class LocalAirflow:
             core__simple_auth_manager_passwords_file=self._passwords,
             core__dags_are_paused_at_creation=False,
             core__parallelism=2,  # each task already uses every core
+            database__sql_alchemy_connect_args="corpus_ops.embedded.database.CONNECT_ARGS",
             scheduler__scheduler_idle_sleep_time=0.2,
             scheduler__task_instance_heartbeat_timeout=60,  # a task that Ctrl-C cut off is retried this soon
             scheduler__use_job_schedule=scheduled,
@@ -85,11 +87,11 @@ class LocalAirflow:
             self._check_services()
         del self._processes["db"]
         # The DAG is ready when this start has parsed it: the recipe may have changed since the last one.
-        earlier = self._last_parse()
+        started = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f")
         for service in SERVICES:
             self._launch(*service)
         deadline = time.monotonic() + START_SECONDS
-        while not self._answering() or self._last_parse() == earlier:
+        while not self._answering() or not self._parsed_since(started):
             self._check_services()
             if time.monotonic() > deadline:
                 raise CorpusError(f"Airflow was not ready after {START_SECONDS} s; its logs are in {self.home}")
@@ -126,6 +128,8 @@ class LocalAirflow:
             except ConnectionError:
                 return False
 
-    def _last_parse(self) -> list[tuple[str]]:
+    def _parsed_since(self, moment: str) -> bool:
         with contextlib.closing(sqlite3.connect(self.home / "airflow.db", timeout=30)) as database:
-            return database.execute("SELECT last_parsed_time FROM dag WHERE NOT has_import_errors").fetchall()
+            for (trace,) in database.execute("SELECT stacktrace FROM import_error WHERE timestamp > ?", [moment]):
+                raise CorpusError(f"Airflow cannot load the DAG: {trace.splitlines()[-1]}")
+            return bool(database.execute("SELECT 1 FROM dag WHERE last_parsed_time > ?", [moment]).fetchall())

@@ -21,6 +21,7 @@ from airflow.sdk import Context
 from airflow.utils.db import initdb
 
 from corpus_ops.embedded.environment import DAG_FILE
+from corpus_ops.errors import CorpusError
 from corpus_ops.operators import deployment
 from corpus_ops.operators.stages import StageOperator
 from corpus_ops.progress import Advance, log
@@ -73,7 +74,10 @@ def main() -> None:
     initdb()
     log.addHandler(events)
     log.setLevel(logging.INFO)
-    dag = runpy.run_path(str(DAG_FILE))["dag"]
+    try:
+        dag = runpy.run_path(str(DAG_FILE))["dag"]
+    except CorpusError as error:
+        return events.send(kind="failed", manifest=None, text=str(error))
     for task in dag.tasks:
         if isinstance(task, StageOperator):
             task.max_retry_delay = LONGEST_RETRY_DELAY

@@ -4,9 +4,11 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 from airflow.sdk import CronDataIntervalTimetable
+from airflow.sdk.exceptions import AirflowTimetableInvalid
 from airflow.timetables import interval
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 
+from corpus_ops.errors import SettingsError
 from corpus_ops.recipe import Recipe
 from corpus_ops.sources.listing import Dates
 
@@ -30,8 +32,12 @@ def drop_schedule(recipe: Recipe) -> CronDataIntervalTimetable | WholeDaysTimeta
     """The recipe's schedule with data intervals, so that the run on the 2nd is for the drop of the 1st."""
     if not recipe.schedule or not recipe.sources:
         return None
-    at_midnight = recipe.schedule.startswith(("0 0 ", "@"))
-    return (CronDataIntervalTimetable if at_midnight else WholeDaysTimetable)(recipe.schedule, timezone="UTC")
+    plain = CronDataIntervalTimetable(recipe.schedule, timezone="UTC")
+    try:
+        plain.validate()
+    except AirflowTimetableInvalid:
+        raise SettingsError(f"schedule must be a cron expression like '0 0 * * *', not {recipe.schedule!r}") from None
+    return plain if plain.expression.startswith("0 0 ") else WholeDaysTimetable(recipe.schedule, timezone="UTC")
 
 
 def dates_of(dag_run: Any) -> Dates:
