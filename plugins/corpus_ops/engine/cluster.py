@@ -1,24 +1,30 @@
 """Workers of a dask.distributed cluster. Only jobs and their receipts pass through the scheduler."""
 
 import functools
-import hashlib
 import itertools
+import logging
+import pickle
+import queue
 import time
-from collections.abc import Callable
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from corpus_ops.engine.base import Context, Engine, Job
+from corpus_ops.engine.base import Engine, Job
 from corpus_ops.engine.limits import SMALLEST_JOB_BYTES, WORKER_BYTES, machine_memory
-from corpus_ops.errors import CorpusError, SettingsError, TransientError
+from corpus_ops.engine.parcels import code_version, other_version, outcome_of, parcel_of
+from corpus_ops.errors import SettingsError, TransientError
 from corpus_ops.naming import format_size
 from corpus_ops.progress import Display
 
 _CONNECT_SECONDS = 15
 _NO_WORKER_SECONDS = 60
+_LOOK_SECONDS = 5  # how often the workers are counted
 _QUEUED_PER_WORKER = 4
 _MEMORY_SHARE = 0.75  # Dask pauses a worker at 0.8 of its limit
+# Made of built-ins alone, so that a worker without this package, or with any version of it, can answer.
+_ASK_VERSION = "__import__('importlib').import_module('corpus_ops.engine.parcels').code_version()"
 
 
 class ClusterEngine(Engine):
@@ -36,13 +42,12 @@ class ClusterEngine(Engine):
             client = Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except OSError as error:
             raise TransientError(f"cannot reach the Dask scheduler at {self._address}: {error}") from None
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise SettingsError(f"cluster {self._address!r} is not the address of a Dask scheduler: {error}") from None
         try:
-            self._await_a_worker(client)
             self._check_workers(client)
         except BaseException:
-            client.close()
+            _close(client)
             raise
         return client
 
@@ -50,11 +55,9 @@ class ClusterEngine(Engine):
     def _slots(self) -> list[int]:
         """The memory of each job that the cluster can run at once."""
         slots = []
-        for worker in self._client.scheduler_info(n_workers=-1)["workers"].values():
+        for worker in self._await_workers(self._client).values():
             limit = int((worker["memory_limit"] or machine_memory()) * _MEMORY_SHARE)
             slots += [(min(limit, self._memory or limit) - WORKER_BYTES) // worker["nthreads"]] * worker["nthreads"]
-        if not slots:
-            raise TransientError(f"the cluster at {self._address} has lost its workers")
         if min(slots) < SMALLEST_JOB_BYTES:
             raise SettingsError(
                 f"a worker leaves a job {format_size(max(0, min(slots)))}, and a job needs "
@@ -79,97 +82,99 @@ class ClusterEngine(Engine):
 
     def close(self) -> None:
         if client := self.__dict__.pop("_client", None):
-            client.close()
+            _close(client)
 
     def _run(self, jobs: list[Job[Any]], advance: Callable[[int, float], None], waiting: bool) -> list[Any]:
-        from distributed import KilledWorker, wait
+        results = {}
+        with closing(self._answers(jobs)) as answers:
+            for number, answer in answers:
+                results[number], error = outcome_of(answer)
+                if error:
+                    raise error
+                advance(number, 1)
+        return [results[number] for number in range(len(jobs))]
 
-        pending, running, results = enumerate(jobs), {}, {}
+    def _answers(self, jobs: list[Job[Any]]) -> Generator[tuple[int, bytes]]:
+        """Each job's number and answer, as they come. Few are submitted at a time, so the scheduler stays small."""
+        client, memory, slots = self._client, self.job_memory, self.workers
+        pending, running, looked = enumerate(jobs), dict[Any, int](), time.monotonic()
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         try:
-            while len(results) < len(jobs):
-                for number, job in itertools.islice(pending, self.workers * _QUEUED_PER_WORKER - len(running)):
-                    running[self._client.submit(_run_job, job, self.job_memory, code_version(), pure=False)] = number
-                try:
-                    done = wait(list(running), timeout=5, return_when="FIRST_COMPLETED").done
-                except TimeoutError:
-                    self._await_a_worker(self._client)
-                    continue
-                for future in done:
-                    # Its worker may die while it still holds the result; the job is then run again.
-                    try:
-                        result, error = future.result(timeout=_CONNECT_SECONDS)
-                    except TimeoutError:
-                        continue
-                    if error:
-                        raise _JobFailed(error)
-                    results[running[future]] = result
-                    advance(running.pop(future), 1)
-        except _JobFailed as failure:
-            raise failure.args[0] from None
-        except KilledWorker:
-            raise TransientError("workers died each time they ran one job; see the cluster's logs") from None
-        except (OSError, *_cancellations()) as error:
-            raise TransientError(f"lost the Dask scheduler at {self._address}: {error}") from None
+            with self._reaching_scheduler():
+                while True:
+                    for number, job in itertools.islice(pending, max(0, slots * _QUEUED_PER_WORKER - len(running))):
+                        future = client.submit(pickle.loads, parcel_of(job, memory), pure=False)
+                        running[future] = number
+                        future.add_done_callback(finished.put)
+                    if not running:
+                        return
+                    if time.monotonic() > looked + _LOOK_SECONDS:  # workers come and go
+                        slots = sum(worker["nthreads"] for worker in self._await_workers(client).values())
+                        looked = time.monotonic()
+                    with suppress(queue.Empty):
+                        future = finished.get(timeout=_LOOK_SECONDS)
+                        try:
+                            answer = future.result(timeout=_LOOK_SECONDS)
+                        except TimeoutError:  # its worker died with the answer, so Dask runs the job again
+                            future.add_done_callback(finished.put)
+                        else:
+                            yield running.pop(future), answer
         finally:
             for future in running:
                 future.release()
-        return [results[number] for number in range(len(jobs))]
 
-    def _await_a_worker(self, client: Any) -> None:
+    @contextmanager
+    def _reaching_scheduler(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+
+        try:
+            yield
+        except KilledWorker:
+            raise TransientError("workers died each time they ran one job; see the cluster's logs") from None
+        except ImportError as error:
+            raise SettingsError(f"a worker that joined later cannot import corpus-ops: {error}") from None
+        except (CancelledError, ClosedClientError):
+            raise TransientError(f"lost the Dask scheduler at {self._address}: it closed the connection") from None
+        except OSError as error:
+            raise TransientError(f"lost the Dask scheduler at {self._address}: {error}") from None
+
+    def _await_workers(self, client: Any) -> dict[str, Any]:
         deadline = time.monotonic() + _NO_WORKER_SECONDS
-        while not client.nthreads():
-            if time.monotonic() > deadline:
-                raise TransientError(f"the cluster at {self._address} has had no worker for {_NO_WORKER_SECONDS} s")
-            time.sleep(0.2)
+        with self._reaching_scheduler():
+            while not (workers := self._workers_now(client)):
+                if time.monotonic() > deadline:
+                    raise TransientError(f"the cluster at {self._address} has had no worker for {_NO_WORKER_SECONDS} s")
+                time.sleep(0.2)
+        return workers
+
+    @staticmethod
+    def _workers_now(client: Any) -> dict[str, Any]:
+        """Asked of the scheduler itself: `scheduler_info` answers from its memory when the scheduler is gone."""
+        if client.status != "running":
+            raise ConnectionError("the connection is closed")
+        return dict(client.sync(client.scheduler.identity, n_workers=-1)["workers"])
 
     def _check_workers(self, client: Any) -> None:
-        # Made of built-ins alone, so that a worker without this package, or with any version of it, can answer.
-        ask = "__import__('importlib').import_module('corpus_ops.engine.cluster').code_version()"
-        for worker, answer in client.run(eval, ask, on_error="return").items():
-            if isinstance(answer, ImportError):
-                raise SettingsError(f"the worker {worker} cannot import corpus-ops: {answer}")
-            if isinstance(answer, str) and answer != code_version():
-                raise SettingsError(_other_version(f"the worker {worker}", answer, code_version()))
-        for worker, answer in client.run(_run_job, self._check, 0, code_version(), on_error="return").items():
-            if isinstance(answer, tuple) and answer[1]:
-                kind = TransientError if isinstance(answer[1], TransientError) else SettingsError
-                raise kind(f"the worker {worker} cannot use the store: {answer[1]}")
+        """A worker that dies meanwhile answers with an OSError, and is passed over."""
+        self._await_workers(client)
+        with self._reaching_scheduler():
+            for worker, answer in client.run(eval, _ASK_VERSION, on_error="return").items():
+                if isinstance(answer, str) and answer != code_version():
+                    raise other_version(f"the worker {worker}", answer, code_version())
+                if not isinstance(answer, str | OSError):
+                    raise SettingsError(f"the worker {worker} cannot import corpus-ops {code_version()}: {answer}")
+            for worker, answer in client.run(pickle.loads, parcel_of(self._check, 0), on_error="return").items():
+                if isinstance(answer, bytes) and (error := outcome_of(answer)[1]):
+                    kind = TransientError if isinstance(error, TransientError) else SettingsError
+                    raise kind(f"the worker {worker} cannot use the store: {error}")
 
 
-class _JobFailed(Exception):
-    """Tells a job's own OSError from one of the connection."""
-
-
-@functools.cache
-def code_version() -> str:
-    """The release and a hash of its source: two checkouts can differ under one version number."""
-    source = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if path.parent.name != "dags":  # only a wheel holds them here
-            source.update(path.read_bytes())
-    return f"{version('corpus-ops')}+{source.hexdigest()[:8]} with zstandard {version('zstandard')}"
-
-
-def _run_job(job: Job[Any], memory: int, expected_version: str) -> tuple[Any, Exception | None]:
-    """Expected failures travel as values: Dask would log a raised one with the job's arguments, and so its secrets."""
-    if code_version() != expected_version:
-        return None, SettingsError(_other_version("a worker that joined later", code_version(), expected_version))
+def _close(client: Any) -> None:
+    """Closing a client that has lost its scheduler logs a traceback, which would bury the cause."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
     try:
-        return job(Context(memory, 1, lambda share: None)), None
-    except (CorpusError, OSError) as error:
-        return None, error
-    except Exception as error:
-        import traceback
-
-        return None, RuntimeError("".join(traceback.format_exception(error)))
-
-
-def _other_version(worker: str, theirs: str, ours: str) -> str:
-    return f"{worker} runs corpus-ops {theirs}, and this run has {ours}: install the same on both"
-
-
-def _cancellations() -> tuple[type[BaseException], ...]:
-    import asyncio
-    import concurrent.futures
-
-    return asyncio.CancelledError, concurrent.futures.CancelledError
+        client.close()
+    finally:
+        logger.disabled = was_disabled

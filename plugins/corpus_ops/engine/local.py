@@ -11,6 +11,7 @@ import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
@@ -75,7 +76,8 @@ class LocalEngine(Engine):
     def warm_up(self, job: Job[object]) -> None:
         while len(self._pool) < self._count:
             self._pool.append(_Worker())
-            self._pool[-1].connection.send(("warm up", job, self._job_memory, 1))
+            with suppress(ConnectionError):  # a dead worker is replaced when it is given a job
+                self._pool[-1].connection.send(("warm up", job, self._job_memory, 1))
 
     def close(self) -> None:
         for worker in self._pool:
@@ -137,7 +139,7 @@ class LocalEngine(Engine):
         return [results[number] for number in range(len(jobs))]
 
     def _run_on_threads(self, jobs: list[Job[Any]], advance: Callable[[int, float], None]) -> list[Any]:
-        pending, results = deque(enumerate(jobs)), {}
+        pending, results = deque(enumerate(jobs)), dict[int, Any]()
         finished: queue.SimpleQueue[tuple[int, Any, Exception | None]] = queue.SimpleQueue()
         abandoned = threading.Event()
 

@@ -43,12 +43,12 @@ class Backend(ABC):
             draft.commit(path, durable=durable)
 
     def read_many(self, paths: list[str]) -> list[bytes]:
-        return self._each(self.read, paths)
+        return self.each(self.read, paths)
 
     def sizes(self, paths: list[str]) -> list[int | None]:
-        return self._each(self.size, paths)
+        return self.each(self.size, paths)
 
-    def _each(self, request: Callable[[str], T], paths: list[str]) -> list[T]:
+    def each(self, request: Callable[[str], T], paths: list[str]) -> list[T]:
         if self.is_local:
             return [request(path) for path in paths]
         from concurrent.futures import ThreadPoolExecutor
@@ -61,7 +61,10 @@ class Backend(ABC):
 
     @abstractmethod
     def create(self, path: str, data: bytes) -> bool:
-        """Write the file only if it is absent. Of racing writers exactly one is told True."""
+        """Write the file only if it is absent. Of racing writers at most one is told True.
+
+        A writer whose answer was lost on the network finds its own file, and is told False.
+        """
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...

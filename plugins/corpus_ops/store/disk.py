@@ -13,14 +13,15 @@ from corpus_ops.store.backend import Backend, Draft, Stat
 
 DRAFTS = "scratch/drafts"
 DRAFT_NAME = r"[0-9a-f]{24}\.draft"
-_LOCKING_SECONDS = 2  # a younger draft may not hold its lock yet
+_LOCKING_SECONDS = 600  # a younger draft that is still empty may not hold its lock yet
+_PLACING_ATTEMPTS = 10
 
 
 class DiskDraft(Draft):
     def __init__(self, root: Path) -> None:
         self.root = root
         self.path = root / DRAFTS / f"{os.urandom(12).hex()}.draft"
-        _make_folder(self.path.parent)
+        _make_folder(self.path.parent, durable=True)
         self.file = self.path.open("w+b")
         fcntl.flock(self.file, fcntl.LOCK_EX)
 
@@ -29,16 +30,19 @@ class DiskDraft(Draft):
         self.file.flush()
         if durable:
             os.fsync(self.file.fileno())
-        for attempts_left in (2, 1, 0):
+        for attempts_left in reversed(range(_PLACING_ATTEMPTS)):
             try:
-                _make_folder(target.parent, durable)
+                _make_folder(target.parent)
                 (os.replace if replace else os.link)(self.path, target)
-                if durable:
-                    _sync_folder(target.parent)
-                return
+                break
             except FileNotFoundError:  # another run has just removed the folder, which was empty
                 if not attempts_left:
                     raise
+        if durable:
+            # Up to the root, because whoever made a folder may not have synced it yet.
+            for folder in Path(path).parents:
+                with suppress(FileNotFoundError):  # another run has removed the file again
+                    _sync_folder(self.root / folder)
 
 
 class DiskBackend(Backend):
@@ -97,7 +101,7 @@ class DiskBackend(Backend):
 
     def walk(self, folder: str) -> dict[str, Stat]:
         found = {}
-        for parent, _, names in os.walk(self.url(folder)):
+        for parent, _, names in os.walk(self._root / folder, onerror=_raise_unless_missing):
             for name in names:
                 with suppress(FileNotFoundError):
                     stat = os.lstat(f"{parent}/{name}")
@@ -116,19 +120,26 @@ class DiskBackend(Backend):
     def sweep_drafts(self) -> None:
         for name in self.children(DRAFTS):
             path = self._root / DRAFTS / name
-            with suppress(FileNotFoundError, BlockingIOError):
-                if re.fullmatch(DRAFT_NAME, name) and path.stat().st_mtime < time.time() - _LOCKING_SECONDS:
+            with suppress(FileNotFoundError, BlockingIOError, PermissionError):  # gone, in use, or another user's
+                stat = path.stat()
+                if re.fullmatch(DRAFT_NAME, name) and (stat.st_size or stat.st_mtime < time.time() - _LOCKING_SECONDS):
                     with path.open("r+b") as file:
                         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                         path.unlink()
 
 
-def _make_folder(folder: Path, durable: bool = True) -> None:
+def _make_folder(folder: Path, durable: bool = False) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent, durable)
-        folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError):  # a file in its place fails the next step
+            folder.mkdir()
         if durable:
             _sync_folder(folder.parent)
+
+
+def _raise_unless_missing(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 def _sync_folder(folder: Path) -> None:

@@ -17,6 +17,7 @@ from corpus_ops.store.store import Store, seal
 GC = "gc"
 _RENEW_SECONDS = 30
 _HELD_SECONDS = 180
+_RELEASE_SECONDS = 10  # a store that does not answer must not hold up the error
 _BETWEEN_TASKS_SECONDS = 1800
 
 
@@ -47,19 +48,22 @@ def holding(store: Store, holder: str, activity: str) -> Iterator[str]:
         lease = Lease(activity, _machine(), os.getpid(), time.time() + _HELD_SECONDS)
         store.backend.write(path, seal(lease), durable=False)
 
-    def keep_renewing() -> None:
+    def keep() -> None:
         while not done.wait(_RENEW_SECONDS):
             with suppress(OSError, CorpusError):  # the work itself meets and reports the same fault
                 renew()
+        # On this thread, so that no renewal comes after it.
+        with suppress(OSError, CorpusError):  # it expires anyway
+            store.backend.delete([path])
 
     renew()
-    threading.Thread(target=keep_renewing, daemon=True).start()
+    keeper = threading.Thread(target=keep, daemon=True)
+    keeper.start()
     try:
         yield path
     finally:
         done.set()
-        with suppress(OSError, CorpusError):  # it expires anyway
-            store.backend.delete([path])
+        keeper.join(_RELEASE_SECONDS)
 
 
 def expect_next_task(store: Store, holder: str, activity: str, expected: bool) -> None:

@@ -1,0 +1,112 @@
+"""What a store needs of a folder and of S3, also when requests fail or writers race."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import pytest
+
+from corpus_ops.errors import SettingsError, TransientError
+from corpus_ops.store.backend import open_backend
+from support.faults_proxy import CUT_BODY, s3_proxy
+from support.s3_server import s3_server
+
+pytestmark = pytest.mark.xdist_group("backends")
+
+
+@pytest.fixture(scope="module")
+def proxy():
+    with s3_server() as s3, s3_proxy(s3) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def on_s3(proxy):
+    with mock.patch.dict(os.environ, proxy.env()):
+        yield open_backend(f"{proxy.s3.new_bucket()}/a prefix")
+    proxy.decide = lambda exchange: None
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    return open_backend(str(tmp_path / "new/store"))
+
+
+@pytest.fixture(params=["on_disk", "on_s3"])
+def backend(request):
+    return request.getfixturevalue(request.param)
+
+
+def first(faults, when=lambda exchange: True):
+    return lambda exchange: faults.pop(0) if faults and when(exchange) else None
+
+
+def test_files_are_written_listed_read_and_removed(backend):
+    odd = "a/b/é *[1]?versionId=2+%20"
+    for path in (odd, "a/c", "ab/d"):
+        backend.write(path, b"0123456789")
+    assert backend.children("a") == ["b", "c"] and backend.children("none") == []
+    assert {path: stat.size for path, stat in backend.walk("a").items()} == {odd: 10, "a/c": 10}
+    assert backend.read(odd) == b"0123456789" and backend.sizes([odd, "a/none"]) == [10, None]
+    buffer = memoryview(bytearray(4))
+    assert [backend.read_into(odd, start, buffer) for start in (3, 8, 10)] == [4, 2, 0] and buffer == b"8956"
+    backend.delete([odd, "a/c", "a/none"])
+    assert set(backend.walk("")) == {"ab/d"}
+    with pytest.raises(FileNotFoundError, match="a/c"):
+        backend.read("a/c")
+
+
+def test_of_racing_creators_one_wins(backend):
+    with ThreadPoolExecutor(8) as pool:
+        won = list(pool.map(lambda number: backend.create("log/1", b"%d" % number), range(8)))
+    assert won.count(True) == 1 and backend.read("log/1") == b"%d" % won.index(True)
+
+
+def test_writers_outlast_others_that_remove_their_folder(on_disk):
+    def write_and_remove(number):
+        for _ in range(100):
+            on_disk.write(path := f"tokens/artifact/receipts/{number}", b"receipt")
+            assert on_disk.read(path) == b"receipt"
+            on_disk.delete([path])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write_and_remove, range(3)))
+    assert on_disk.walk("") == {}
+
+
+def test_a_dead_writers_draft_is_swept_at_once_and_a_live_one_stays(on_disk):
+    die = (
+        "import os, sys; from corpus_ops.store.backend import open_backend\n"
+        "with open_backend(sys.argv[1]).draft() as draft: draft.file.write(bytes(1 << 20)); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", die, on_disk.root], check=True)
+    with on_disk.draft() as live:
+        live.file.write(bytes(1 << 16))
+        assert len(on_disk.walk("")) == 2
+        on_disk.sweep_drafts()
+        live.commit("a/file")
+    assert set(on_disk.walk("")) == {"a/file"}
+
+
+def test_a_large_object_appears_whole_or_leaves_nothing(on_s3, proxy):
+    content, bucket = os.urandom(17 << 20), on_s3.root.split("/")[2]
+    proxy.decide = first(["500", "500"], lambda exchange: exchange.size == 1 << 20)
+    with pytest.raises(TransientError, match="a/large: S3 answers 500"):
+        on_s3.write("a/large", content)
+    assert on_s3.walk("") == {} and "Uploads" not in proxy.s3.client.list_multipart_uploads(Bucket=bucket)
+    on_s3.write("a/large", content)
+    proxy.decide = first([CUT_BODY])
+    with on_s3.open_local("a/large") as file:
+        assert file.read() == content
+
+
+def test_conditional_writes_that_collide_are_tried_again(on_s3, proxy):
+    proxy.decide = first(["409"])
+    assert on_s3.create("log/1", b"entry") and on_s3.read("log/1") == b"entry"
+
+
+def test_a_missing_bucket_is_named_and_is_no_missing_file(on_s3):
+    with pytest.raises(SettingsError, match=r"s3://no-such-bucket/a.*the bucket does not exist"):
+        open_backend("s3://no-such-bucket").read("a")
