@@ -14,6 +14,7 @@ from msgspec import Meta, Struct, field
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.naming import DEFAULT_FILENAME, check_name, is_url, parse_size, partition_names
+from corpus_ops.redaction import redact
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Format = Literal["jsonl", "json", "parquet", "csv", "tsv", "text", "lines"]
@@ -199,8 +200,6 @@ def _anchor(uri: str, folder: Path) -> str:
 
 def _name_after(uri: str) -> str:
     # A renewed signature or password leaves the name alone.
-    from corpus_ops.sources.redaction import redact
-
     public = redact(uri)
     stems = [re.sub(r"[^A-Za-z0-9_]+", "-", part.split(".")[0]).strip("-_") for part in public.split("?")[0].split("/")]
     stem = next((stem for stem in reversed(stems) if stem and stem != "date"), "source")

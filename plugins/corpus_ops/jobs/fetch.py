@@ -12,10 +12,10 @@ from msgspec import Struct, structs
 from corpus_ops.engine import Context
 from corpus_ops.errors import InputError, ScratchLost
 from corpus_ops.recipe import Source
+from corpus_ops.redaction import redact
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.fetching import Missing, fetch
 from corpus_ops.sources.listing import SourceFile
-from corpus_ops.sources.redaction import redact
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.store import PACKED_FILE_BYTES, Store

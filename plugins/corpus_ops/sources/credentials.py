@@ -12,7 +12,7 @@ from msgspec import Struct, field
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.naming import is_url
-from corpus_ops.sources.redaction import guard_library_logs, redact, scrub, without_user_info
+from corpus_ops.redaction import guard_library_logs, redact, scrub, without_user_info
 
 S3_SCHEMES = ("s3", "s3a")
 _opening = threading.Lock()

@@ -16,8 +16,8 @@ from urllib3 import BaseHTTPResponse, exceptions
 
 from corpus_ops.errors import CorpusError, InputError, SettingsError
 from corpus_ops.naming import compression_of
+from corpus_ops.redaction import guard_library_logs, is_http, redact, scrub
 from corpus_ops.sources.credentials import Credentials
-from corpus_ops.sources.redaction import guard_library_logs, is_http, redact, scrub
 from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Resume
 
 _MOST_REDIRECTS = 10

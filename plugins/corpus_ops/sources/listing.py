@@ -3,10 +3,10 @@
 from corpus_ops.errors import SettingsError
 from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
+from corpus_ops.redaction import is_http, redact
 from corpus_ops.sources.credentials import S3_SCHEMES, Credentials, scheme_of
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
 from corpus_ops.sources.local import LocalTree
-from corpus_ops.sources.redaction import is_http, redact
 from corpus_ops.sources.transfer import PATIENCE, Patience, persist
 from corpus_ops.sources.tree import Tree
 from corpus_ops.sources.url_lists import expand_lists, file_name_in

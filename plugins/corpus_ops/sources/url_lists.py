@@ -15,11 +15,11 @@ from corpus_ops.formats.decompression import decompressed
 from corpus_ops.formats.detection import format_of
 from corpus_ops.naming import compression_of, format_size, is_url
 from corpus_ops.recipe import Source
+from corpus_ops.redaction import fingerprint, is_http, redact
 from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.fetching import fetch
 from corpus_ops.sources.files import UNDATED, Listing, SourceFile
-from corpus_ops.sources.redaction import fingerprint, is_http, redact
 from corpus_ops.sources.transfer import Missing, Patience
 
 _LARGEST_LIST = 100_000_000

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.redaction import printable, redact
 from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
-from corpus_ops.sources.redaction import printable, redact
 from corpus_ops.sources.transfer import Patience, Result, persist
 from corpus_ops.sources.tree import Entry, Tree
 

@@ -10,14 +10,14 @@ from itertools import pairwise
 from corpus_ops.errors import InputError
 from corpus_ops.jobs.matching import EXACT_BYTES_PER_ROW, Placed, match_exact, match_near
 from corpus_ops.jobs.verdicts import Evidence, judge
-from corpus_ops.sources.redaction import redact
+from corpus_ops.redaction import redact
 from corpus_ops.stages.intake import faults_of, take_in
 from corpus_ops.stages.plan import read_blocklist
 from corpus_ops.stages.run import Run, RunManifest, Task
 from corpus_ops.stages.scans import readings_of
 from corpus_ops.store import layout
 from corpus_ops.store.layout import Kind
-from corpus_ops.store.manifests import Blocklist, File, Scan, Unit, UnitVerdicts, Verdicts
+from corpus_ops.store.manifests import Blocklist, File, Listing, Scan, Unit, UnitVerdicts, Verdicts
 from corpus_ops.store.pages import key_ranges
 from corpus_ops.store.snapshots import Drop
 
@@ -28,6 +28,7 @@ _MOST_RANGE_ROWS = 1 << 22  # more only costs cache misses
 def dedup(run: Run, manifest: RunManifest) -> None:
     take_in(run, manifest)
     listings = dict(run.log.listings)
+    run.store.prefetch(listings.values(), Listing)
     files = {drop: run.log.files(drop) for drop in run.log.drops}
     readings = {drop: of_drop for drop in files if (of_drop := readings_of(run, drop, files[drop]))}
     if faults := faults_of(run, readings):
@@ -40,10 +41,11 @@ def dedup(run: Run, manifest: RunManifest) -> None:
     manifest.blocklist, manifest.drops = _blocklist(run), []
     units = {drop: [reading.unit for reading in of_drop] for drop, of_drop in readings.items()}
     earlier = ""
-    for drop, of_drop in units.items():
-        inputs = earlier, of_drop, manifest.blocklist, run.recipe.shuffle.holdout
+    for drop in units:
+        inputs = earlier, units[drop], manifest.blocklist, run.recipe.shuffle.holdout
         manifest.drops.append(Drop(drop, listings[drop], layout.artifact(Kind.VERDICTS, inputs, label=drop)))
-        earlier = layout.fingerprint(earlier, [unit.scan for unit in of_drop])
+        earlier = layout.fingerprint(earlier, [unit.scan for unit in units[drop]])
+    run.store.prefetch((drop.verdicts for drop in manifest.drops), Verdicts)
     if pending := {drop.date: drop.verdicts for drop in manifest.drops if not run.store.find(drop.verdicts, Verdicts)}:
         _judge(run, manifest, [unit for drop in units if drop <= max(pending) for unit in units[drop]], pending)
 

@@ -6,20 +6,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
-from corpus_ops.errors import InputError
+from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.grouping import grouped
 from corpus_ops.jobs.fetch import PACK_BYTES, Failure, fetch_files, fits
 from corpus_ops.jobs.startup import load_kernels
-from corpus_ops.naming import drop_label, some_of
+from corpus_ops.naming import drop_label, is_url, some_of
 from corpus_ops.progress import log
 from corpus_ops.recipe import Source
+from corpus_ops.redaction import is_http, redact
 from corpus_ops.sources.listing import Dates, Listing, SourceFile, list_source
-from corpus_ops.sources.redaction import is_http, redact
 from corpus_ops.stages.plan import plan_of, require_files, wants_retraining
 from corpus_ops.stages.run import Run, RunManifest
 from corpus_ops.stages.scans import read_settings
 from corpus_ops.store import layout
+from corpus_ops.store.manifests import Listing as LoggedListing
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.snapshots import SnapshotManifest
 
@@ -33,6 +35,7 @@ def download(run: Run, manifest: RunManifest) -> None:
     manifest.listed = time.time()
     listings = {source.name: _list(run, source) for source in run.recipe.sources}
     listed_drops = {file.drop for listing in listings.values() for file in listing.files}
+    run.store.prefetch((run.log.listings[drop] for drop in run.log.drops if drop in run.request.dates), LoggedListing)
     known = {
         (drop, file.source, file.name): file
         for drop in run.log.drops
@@ -49,6 +52,10 @@ def download(run: Run, manifest: RunManifest) -> None:
         if not isinstance(result, Failure):
             if result != before:
                 arrived[file.drop].append(result)
+        elif result.missing and run.recipe.cluster and not is_url(file.uri) and Path(file.uri).exists():
+            raise SettingsError(
+                f"the workers do not see {redact(file.uri)}: a cluster needs sources that all can reach"
+            )
         elif result.missing and before:
             vanished.append(before.uri)
         elif result.missing and is_http(source.uri) and not source.url_list:
@@ -145,7 +152,7 @@ def _fetch(
     groups, jobs = [], []
     for (source, drop), pairs in groupby(wanted, lambda pair: (pair[0], pair[1].drop)):
         files = [file for _, file in pairs]
-        remote = "://" in files[0].uri
+        remote = is_url(files[0].uri)
         most = min(_FILES_PER_JOB, math.ceil(len(files) / _JOBS_AT_LEAST)) if remote else _FILES_PER_JOB
         for group in grouped(files, partial(_cost, PACK_BYTES / most), PACK_BYTES):
             names = [(file.name, redact(file.uri)) for file in group]
@@ -180,3 +187,4 @@ def _conclude(run: Run, manifest: RunManifest) -> None:
     elif published and published.plan and published.plan == plan_of(run) and not wants_retraining(run):
         require_files(run.store, run.store.load(published.snapshot, SnapshotManifest))
         manifest.up_to_date, manifest.snapshot = True, published.snapshot
+        run.remove_scratch(manifest)

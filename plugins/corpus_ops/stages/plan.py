@@ -8,7 +8,7 @@ import msgspec
 
 from corpus_ops.naming import is_url, parse_size
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.sources.redaction import redact
+from corpus_ops.redaction import redact
 from corpus_ops.stages.run import Run
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import Shuffled, Tokenized
@@ -63,6 +63,8 @@ def read_blocklist(recipe: Recipe) -> bytes:
 def require_files(store: Store, snapshot: SnapshotManifest) -> None:
     """A look at sizes, so that no tag is set to, or left at, a snapshot with a hole. `verify` checks the contents."""
     files = [snapshot.tokenizer.file]
+    store.prefetch((each.partitions for each in snapshot.runs), Shuffled)
+    store.prefetch((each.tokens for each in snapshot.runs), Tokenized)
     for sorted_run in snapshot.runs:
         for partition in store.load(sorted_run.partitions, Shuffled).partitions:
             files += [partition.file, partition.keys]

@@ -17,8 +17,8 @@ from botocore import exceptions
 from fsspec.asyn import sync
 
 from corpus_ops.errors import CorpusError, SettingsError, TransientError
+from corpus_ops.redaction import redact, scrub
 from corpus_ops.sources.credentials import Credentials, open_filesystem, secrets_of
-from corpus_ops.sources.redaction import redact, scrub
 from corpus_ops.sources.transfer import CHUNK_SIZE, Interrupted, Patience, persist
 from corpus_ops.store.backend import Backend, Draft, Stat
 
