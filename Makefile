@@ -1,10 +1,11 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+SAMPLE := .corpus-ops/python-sample
 # Airflow starts two to three times slower without compiled bytecode.
 SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
-.PHONY: run ui test lint setup setup-dev
+.PHONY: run ui test lint setup setup-dev faults check-token-readers
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -17,3 +18,33 @@ setup: $(UV)
 setup-dev: $(UV)
 	@$(SYNC)
 	@$(BIN)/python -m compileall -q plugins
+
+# make run [SOURCE=folder-or-URL] [ARGS='--set shuffle.seed=7']
+# The source travels in the environment, unexpanded, so that no shell reads its quotes or ampersands.
+unexport SOURCE
+run: export CORPUS_OPS_SOURCE := $(or $(value SOURCE),$(SAMPLE))
+run: setup
+	@$(if $(value SOURCE),,$(BIN)/python -m corpus_ops.sample $(SAMPLE))
+	@$(BIN)/corpus-ops run --airflow $(ARGS) -- "$$CORPUS_OPS_SOURCE"
+
+ui: setup
+	@$(BIN)/corpus-ops ui $(ARGS)
+
+lint: setup-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+faults: setup-dev
+	$(BIN)/python checks/faults.py $(ARGS)
+
+TORCH ?= --torch-backend cpu torch
+check-token-readers: setup
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/readers
+	$(UV) pip install --quiet --python .tools/readers $(TORCH) 'megatron-core==0.16.*' 'datatrove==0.10.*' tokenizers==0.23.3 zstandard
+	$(UV) pip install --quiet --python .tools/readers --no-deps 'nemo-automodel==0.7.*'
+	.tools/readers/bin/python -W ignore checks/token_readers.py $(BIN)/corpus-ops $(SOURCE) $(if $(LLM_C),--llm-c $(LLM_C))

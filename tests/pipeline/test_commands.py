@@ -101,30 +101,21 @@ def test_corpus_text_cannot_steer_the_terminal(store):
     assert "\\x1b[2J cleared" in command("locate", place["token_file"], place["offset"]).stdout
 
 
-def test_verify_names_all_damage_and_the_next_run_mends_it(store, recipe):
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        "raw/* scans/*/index/*.rows partitions/*02-*/train/* tokens/*/train/*.idx tokenizers/*/tokenizer.json",
+        "verdicts/*/manifest.json tokenizers/*/manifest.json tokens/*/train/*.bin",
+        "snapshots/*/manifest.json",
+    ],
+)
+def test_verify_names_all_damage_and_the_next_run_mends_it(store, recipe, patterns):
     expected = output_bytes(Snapshot.open(store))
-    patterns = (
-        "raw/*",
-        "scans/*/index/*.rows",
-        "verdicts/*/manifest.json",
-        "partitions/*/train/*",
-        "tokens/*02-*/train/*.idx",
-    )
-    damaged = [max(store.glob(pattern)) for pattern in (*patterns, "tokenizers/*/tokenizer.json")]
-    damaged[:3] = [min(store.glob(pattern)) for pattern in patterns[:2]] + damaged[2:3]
+    damaged = {min(store.glob(pattern)) for pattern in patterns.split()}
     for path in damaged:
         flip_a_byte(path)
-    damaged.append(min(store.glob("tokens/*/train/*.bin")))
-    damaged[-1].unlink()
-
-    named = set()
-    for _ in range(2):  # what a damaged manifest lists is checked once it is whole again
-        named |= {Path(each["file"]) for each in command_json("verify", "--repair", "--store", store)["damaged"]}
-        try:
-            run(recipe)
-        except DamagedError:
-            continue
-    assert named == set(damaged)
+    assert {Path(each["file"]) for each in command_json("verify", "--repair", "--store", store)["damaged"]} == damaged
+    run(recipe)
     assert output_bytes(Snapshot.open(store)) == expected
     assert "is whole" in command("verify", "--store", store).stdout
 

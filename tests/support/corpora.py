@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from corpus_ops import Recipe
 from corpus_ops.cli import main
 
-WORDS = re.findall("[^ ]+", "the river runs slow under old bridges 문서를 섞고 नमस्ते 東京 naïve 2026 don't \"q\" \\ \n")
+WORDS = re.findall("[^ ]+", 'the river runs slow under old bridges 문서를 섞고 नमस्ते 東京 naïve 2026 don\'t "q" \\ \n')
 DATES = ["2026-01-01", "2026-01-02", "2026-01-03", "2026-01-04"]
 
 

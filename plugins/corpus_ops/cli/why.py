@@ -1,6 +1,7 @@
 """`corpus-ops why`."""
 
 import re
+import sys
 from typing import Any
 
 import click
@@ -57,7 +58,7 @@ def why(
     if digest is not None and not _is_digest(digest):
         raise click.UsageError("a digest is 64 hex digits")
     if text == "-":
-        text = click.get_binary_stream("stdin").read().decode(errors="surrogateescape")
+        text = sys.stdin.buffer.read().decode(errors="surrogateescape")
     origins = open_origins(*open_existing(recipe_path, store, corpus), tag)
     if file is not None:
         answer = why_line(origins, file, line, date)

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from corpus_ops.jit import kernel
 from corpus_ops.jit.intrinsics import load64, memcpy, store64, without_refcounts
 
-Bytes, Offsets, Words = NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int64]
+Words = NDArray[np.uint64]
 KEY, ROW, SIZES, HEADER_BYTES = 0, 8, 16, 24
 
 
@@ -68,5 +70,5 @@ def gather(
                 memcpy(meta, meta_offsets[place], run, at + HEADER_BYTES + text_size, meta_size)
                 found += 1
             match += 1
-        at += HEADER_BYTES + text_size + meta_size
+        at += int(HEADER_BYTES + text_size + meta_size)
     return found

@@ -48,6 +48,7 @@ class Counting:
     artifact: str
     split: str
     last_key: int  # of the sample
+    vocab_size: int
     training_memory: int
 
 
@@ -112,10 +113,10 @@ def train(
     for file in (file for share in counted for file in share.files):
         reader = PageReader(store, file)
         counter.add_counts(Texts(reader.read(0, 1), reader.read(1, 2).view(np.int64)), reader.read(2, 3).view(np.int64))
-        _require_room(len(counter), 0, counting.training_memory)
+        _require_room(len(counter), 0, counting)
     words, counts = counter.result()
     del counter
-    _require_room(len(words), words.nbytes, counting.training_memory)
+    _require_room(len(words), words.nbytes, counting)
 
     reported = [0.0]
 
@@ -174,17 +175,17 @@ def _commit(
 
 def _write_counts(store: Store, counting: Counting, counter: "WordCounter") -> File:
     words, counts = counter.result()
-    _require_room(len(words), words.nbytes, counting.training_memory)
+    _require_room(len(words), words.nbytes, counting)
     with writing(store, layout.index_file(counting.artifact, os.urandom(8).hex(), "words")) as writer:
         for page in (words.data, words.offsets, counts):
             writer.page(page)
         return writer.commit()
 
 
-def _require_room(words: int, word_bytes: int, memory: int) -> None:
+def _require_room(words: int, word_bytes: int, counting: Counting) -> None:
     from corpus_ops.tokenization.training import training_bytes
 
-    if (needed := training_bytes(words, word_bytes)) > memory:
+    if (needed := training_bytes(words, word_bytes, counting.vocab_size)) > (memory := counting.training_memory):
         raise SettingsError(
             f"the tokenizer's sample has at least {words:,} distinct words; training on them needs "
             f"{format_size(needed)} and `memory` leaves {format_size(memory)}: lower tokenizer.sample, or raise memory"

@@ -29,7 +29,8 @@ def digest_of_text(origins: Origins, text: str) -> str:
 def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
     """The first occurrences of the text, the first copy first."""
     words = np.frombuffer(bytes.fromhex(digest), "<u8")
-    found, count = [], 0
+    found: list[tuple[int, np.void]] = []
+    count = 0
     for unit in range(len(origins.units)):
         for segment in origins.scan(unit).segments:
             rows = PageReader(origins.store, segment.table).read_rows(ROW, "prefix", words[0], words[0])

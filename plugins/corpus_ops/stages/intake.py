@@ -28,6 +28,7 @@ def take_in(run: Run, manifest: RunManifest) -> None:
 
 def faults_of(run: Run, readings: dict[str, list[Reading]]) -> dict[str, str]:
     """Scan what has not been scanned, and say what is wrong with each bad drop."""
+    run.store.prefetch((each.unit.scan for drop in readings.values() for each in drop), Scan)
     unread = [each for drop in readings.values() for each in drop if run.store.find(each.unit.scan, Scan) is None]
     unreadable, faults = read_through(run, unread, for_scans=True), {}
     for drop, of_drop in sorted(readings.items()):

@@ -11,7 +11,6 @@ from corpus_ops.stages.tokenize import tokenize
 from corpus_ops.stages.train_tokenizer import train_tokenizer
 from corpus_ops.store import layout
 from corpus_ops.store.log import Publication
-from corpus_ops.store.manifests import Shuffled
 from corpus_ops.store.snapshots import SnapshotManifest, snapshot_artifact
 
 
@@ -29,7 +28,7 @@ def publish(run: Run, manifest: RunManifest) -> None:
         unchanged = plan == plan_of(run) and (plan is not None or entries == len(run.log.entries))
         if unchanged and _move_tag(run, manifest, manifest.snapshot, plan):
             break
-    _remove_scratch(run, manifest)
+    run.remove_scratch(manifest)
 
 
 def _commit_snapshot(run: Run, manifest: RunManifest) -> str:
@@ -55,13 +54,3 @@ def _move_tag(run: Run, manifest: RunManifest, snapshot: str, plan: str | None) 
         return True
     mover = held.run if held and same else run.request.run_id
     return run.log.append(Publication(run.request.tag, snapshot, plan, mover))
-
-
-def _remove_scratch(run: Run, manifest: RunManifest) -> None:
-    spills = {spill for partitions in manifest.partitions for spill in run.store.load(partitions, Shuffled).spills}
-    present = {f"{layout.Kind.SPILL}/{name}" for name in run.store.backend.children(layout.Kind.SPILL)}
-    for artifact in manifest.scratch | (spills & present):
-        # The receipts of a bad drop spare the next night its download.
-        if not (manifest.problems and artifact.startswith(layout.Kind.DOWNLOAD)):
-            run.store.discard(artifact)
-    manifest.scratch = set()

@@ -1,5 +1,6 @@
 """What every stage works with, and the manifest that passes from one to the next."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,11 +17,12 @@ from corpus_ops.recipe import Recipe
 from corpus_ops.request import Request
 from corpus_ops.store import layout, leases
 from corpus_ops.store.log import Log
-from corpus_ops.store.snapshots import Drop
+from corpus_ops.store.manifests import Shuffled
+from corpus_ops.store.snapshots import Drop, SnapshotManifest
 from corpus_ops.store.store import Store
 
 T = TypeVar("T")
-_MOST_SCRATCH_LOSSES = 20
+_MOST_SCRATCH_LOSSES = 10
 _SMALLEST_WINDOW_BYTES = 16 << 20
 _LARGEST_WINDOW_BYTES = 1 << 30
 _WINDOWS = 128
@@ -95,12 +97,26 @@ class Run:
 
     def remaking_scratch(self, step: Callable[[], None]) -> None:
         """A run that publishes beside this one removes its scratch, and a power cut can tear it."""
-        for _ in range(_MOST_SCRATCH_LOSSES):
+        losses = Counter[str]()
+        while True:
             try:
                 return step()
             except ScratchLost as lost:
-                self.store.discard(layout.artifact_of(lost.path))
-        return step()
+                losses[artifact := layout.artifact_of(lost.path)] += 1
+                if losses[artifact] > _MOST_SCRATCH_LOSSES:
+                    raise
+                self.store.discard(artifact)
+
+    def remove_scratch(self, manifest: RunManifest) -> None:
+        """Once the tag holds the manifest's snapshot. Also the spills that a killed run left of it."""
+        assert manifest.snapshot
+        # The receipts of a bad drop spare the next night its download.
+        done = {each for each in manifest.scratch if not (manifest.problems and each.startswith(layout.Kind.DOWNLOAD))}
+        if present := {f"{layout.Kind.SPILL}/{name}" for name in self.store.backend.children(layout.Kind.SPILL)}:
+            for sorted_run in self.store.load(manifest.snapshot, SnapshotManifest).runs:
+                done |= present.intersection(self.store.load(sorted_run.partitions, Shuffled).spills)
+        self.store.discard(*done)
+        manifest.scratch = set()
 
 
 @contextmanager

@@ -30,11 +30,13 @@ class _Plan:
 
 def shuffle(run: Run, manifest: RunManifest) -> None:
     seed = seed_of(run)
+    run.store.prefetch((drop.verdicts for drop in manifest.drops), Verdicts)
     if run.recipe.shuffle.scope == "drop":
         plans = [_plan(run, drop.date or "undated", [drop], seed) for drop in manifest.drops]
     else:
         plans = [_plan(run, "corpus", manifest.drops, seed)]
     manifest.partitions = [plan.artifact for plan in plans]
+    run.store.prefetch(manifest.partitions, Shuffled)
     if pending := [plan for plan in plans if run.store.find(plan.artifact, Shuffled) is None]:
         if not _spill(run, pending, seed):  # the recipe was edited, or a file forgotten, between two tasks
             dedup(run, manifest)

@@ -81,7 +81,11 @@ def _train(run: Run, manifest: RunManifest, artifact: str) -> None:
     words = layout.artifact(Kind.WORDS, artifact, count)
     manifest.scratch.add(words)
     counting = Counting(
-        words, settings.split if settings.kind == "bpe" else "whitespace", last_key, run.engine.lone_job_memory
+        words,
+        settings.split if settings.kind == "bpe" else "whitespace",
+        last_key,
+        settings.vocab_size,
+        run.engine.lone_job_memory,
     )
     tasks = []
     for job in range(count):

@@ -90,6 +90,11 @@ class Store:
             self._manifests[artifact] = manifest
         return manifest
 
+    def prefetch(self, artifacts: Iterable[str], kind: type[T]) -> None:
+        """Read many manifests side by side, for the `find` and `load` calls that follow."""
+        if not self.backend.is_local:
+            self.backend.each(lambda artifact: self.find(artifact, kind), list(artifacts))
+
     def load(self, artifact: str, kind: type[T]) -> T:
         manifest = self.find(artifact, kind)
         if manifest is None:
@@ -116,23 +121,26 @@ class Store:
 
     def receipts(self, artifact: str, kind: type[T]) -> dict[int, T]:
         """The results of the jobs that an unfinished artifact has behind it, as far as they are of this kind."""
-        found = {}
-        for path in self._own_files(layout.receipts(artifact)):
+
+        def read(path: str) -> T | None:
             try:
-                receipt = self.read(path, kind)
-            except (DamagedError, DamagedFile, ScratchLost):
-                continue  # its job runs again
-            if receipt is not None:
-                found[int(path.rpartition("/")[2].removesuffix(".json"))] = receipt
-        return found
+                return self.read(path, kind)
+            except (DamagedError, ScratchLost):
+                return None  # its job runs again
+
+        paths = self._own_files(layout.receipts(artifact))
+        found = zip(paths, self.backend.each(read, paths), strict=True)
+        return {int(path.rpartition("/")[2].removesuffix(".json")): each for path, each in found if each is not None}
 
     def withdraw(self, artifact: str) -> None:
         """Make the artifact unfinished again."""
         self._manifests.pop(artifact, None)
         self.backend.delete([layout.manifest(artifact), *self._own_files(layout.receipts(artifact))])
 
-    def discard(self, scratch_artifact: str) -> None:
-        self.backend.delete([layout.manifest(scratch_artifact), *self._own_files(scratch_artifact)])
+    def discard(self, *scratch_artifacts: str) -> None:
+        files = [path for paths in self.backend.each(self._own_files, list(scratch_artifacts)) for path in paths]
+        # Manifests first, so that nothing looks finished while its files go.
+        self.backend.delete(sorted(files, key=lambda path: path != layout.manifest(layout.artifact_of(path))))
 
     def write_file(self, path: str, data: bytes) -> File:
         self.backend.write(path, data)
