@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -168,3 +169,10 @@ def test_save_and_load(tokenizer, tmp_path):
 def test_heavy_libraries_wait_until_they_are_needed():
     script = "import sys, corpus_ops.tokenization.pretrained; print(*{'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_the_examples_of_the_manual(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/tokenizers.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(regex.findall(r"(?s)```python\n(.*?)```", manual)), {})
+    assert (tmp_path / "tokenizer.json").exists()

@@ -81,16 +81,15 @@ class _Cache:
         self, texts: Texts, end_id: int | None, dtype: DTypeLike, cache_bytes: int
     ) -> tuple[NDArray[Any], Offsets]:
         lengths, pieces = np.empty(len(texts), np.int64), []
-        text = pending = 0
+        text, pending, end = 0, 0, -1 if end_id is None else int(end_id)
         for words in self._splitter.blocks(texts):
             table, known = self._table, len(self._table)
             numbers = table.number(words)
             if grown := len(table) > known:
                 self._remember(known, *self._spell(table.words.slice(known, len(table))))
-            self._tokens[0], self._offsets[0] = end_id or 0, end_id is None
             self._output = with_room(self._output, 2 * words.nbytes + len(numbers) + _STEP)
             count, text, pending = _copy_tokens(
-                numbers, self._tokens, self._offsets, self._spans, self._output, lengths, text, pending
+                numbers, self._tokens, self._offsets, self._spans, self._output, lengths, end, text, pending
             )
             pieces.append(self._output[:count].astype(dtype))
             if grown and self._nbytes > min(cache_bytes, _MOST_CACHE_BYTES):
@@ -101,9 +100,19 @@ class _Cache:
 @without_refcounts
 @kernel
 def _copy_tokens(
-    numbers: Ids, tokens: Ids, offsets: Ids, spans: Offsets, output: Ids, lengths: Offsets, text: int, pending: int
+    numbers: Ids,
+    tokens: Ids,
+    offsets: Ids,
+    spans: Offsets,
+    output: Ids,
+    lengths: Offsets,
+    end_id: int,
+    text: int,
+    pending: int,
 ) -> tuple[int, int, int]:
     """Returns how many tokens it wrote, the unfinished text, and how many tokens that text has so far."""
+    store(tokens, 0, end_id)
+    store(offsets, 0, end_id < 0)  # without an end token, word 0 starts where it ends
     count, text_start = 0, -pending
     for first in range(0, len(numbers), _STRIDE):
         size = min(_STRIDE, len(numbers) - first)

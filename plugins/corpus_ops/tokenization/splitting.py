@@ -29,10 +29,10 @@ class Splitter:
 
     def blocks(self, texts: Texts) -> Iterator[Texts]:
         """The words of `texts` in order, with an empty word after each text. Each block overwrites the last."""
-        text, at, bounds = 0, int(texts.offsets[0]), self._bounds
-        while text < len(texts):
-            count, text, at = _find_words(texts.data, texts.offsets, text, at, self._kinds, self._split, bounds)
-            yield Texts(texts.data, bounds[: count + 1])
+        data, offsets, text, at = texts.data, texts.offsets, 0, 0
+        while text < len(offsets) - 1:
+            count, text, at = _find_words(data, offsets, text, at, self._kinds, self._split, self._bounds)
+            yield Texts(data, self._bounds[: count + 1])
 
 
 @without_refcounts
@@ -41,8 +41,8 @@ def _find_words(
     data: Bytes, offsets: Offsets, text: int, at: int, kinds: Bytes, split: int, bounds: Offsets
 ) -> tuple[int, int, int]:
     """Fill `bounds` from byte `at` of `text` on. Returns the number of words, and the text and byte to go on from."""
+    at, count = max(at, load(offsets, text)), 0
     store(bounds, 0, at)
-    count = 0
     while text < len(offsets) - 1 and count < len(bounds) - _SLACK:
         stop = load(offsets, text + 1)
         starts = word_starts(data, at, stop, kinds, split) if at < min(stop, len(data) - READ_AHEAD) else NONE

@@ -55,15 +55,14 @@ class WordTable:
 
     def number(self, words: Texts) -> Ids:
         """The number of each word, in an array that the next call overwrites."""
-        self._numbers = with_room(self._numbers, len(words))
-        done = 0
+        done, total = 0, len(words.offsets) - 1
+        self._numbers = with_room(self._numbers, total)
         while True:
-            room = min(int(len(self._slots) // 2 * _MAX_LOAD), len(self._offsets) - 1)
             done, self._count = _number_words(
                 words.data, words.offsets, done, self._longest, self._numbers,
-                self._recent, self._slots, self._data, self._offsets, self._count, room, self._keys, self._queries,
+                self._recent, self._slots, self._data, self._offsets, self._count, self._keys, self._queries,
             )  # fmt: skip
-            if done == len(words):
+            if done == total:
                 return self._numbers[:done]
             self._make_room(words.slice(done, done + _STRIDE).nbytes)
 
@@ -200,11 +199,11 @@ def _number_words(
     spellings: Bytes,
     offsets: Offsets,
     count: int,
-    room: int,
     keys: Quads,
     queries: Quads,
 ) -> tuple[int, int]:
     """Number words from `first` on while the table has room. Returns the next word and the table's new count."""
+    room = min(int64(len(slots) // 2 * _MAX_LOAD), len(offsets) - 1)
     while first < len(bounds) - 1:
         stop = min(first + _STRIDE, len(bounds) - 1)
         most_bytes = load(offsets, count) + load(bounds, stop) - load(bounds, first)
