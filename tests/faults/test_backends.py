@@ -64,12 +64,13 @@ def test_of_racing_creators_one_wins(backend):
     assert won.count(True) == 1 and backend.read("log/1") == b"%d" % won.index(True)
 
 
-def test_writers_outlast_others_that_remove_their_folder(on_disk):
+def test_writers_outlast_others_that_remove_their_folder_and_sweep_drafts(on_disk):
     def write_and_remove(number):
         for _ in range(100):
             on_disk.write(path := f"tokens/artifact/receipts/{number}", b"receipt")
             assert on_disk.read(path) == b"receipt"
             on_disk.delete([path])
+            on_disk.sweep_drafts()
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write_and_remove, range(3)))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from corpus_ops.errors import SettingsError
 from corpus_ops.naming import is_url
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.sources.redaction import redact
+from corpus_ops.redaction import redact
 
 # A server or fsspec could read these as a way up or out: `..`, a backslash, a control character, a chained URL.
 _WAY_OUT = re.compile(r"(^|/)\.\.([/;?#]|$)|[\\\x00-\x1f]|::")

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -13,17 +12,20 @@ from corpus_ops.store.backend import Backend, Draft, Stat
 
 DRAFTS = "scratch/drafts"
 DRAFT_NAME = r"[0-9a-f]{24}\.draft"
-_LOCKING_SECONDS = 600  # a younger draft that is still empty may not hold its lock yet
 _PLACING_ATTEMPTS = 10
 
 
 class DiskDraft(Draft):
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.path = root / DRAFTS / f"{os.urandom(12).hex()}.draft"
-        _make_folder(self.path.parent, durable=True)
-        self.file = self.path.open("w+b")
-        fcntl.flock(self.file, fcntl.LOCK_EX)
+        _make_folder(root / DRAFTS, durable=True)
+        while True:
+            self.path = root / DRAFTS / f"{os.urandom(12).hex()}.draft"
+            self.file = self.path.open("w+b")
+            fcntl.flock(self.file, fcntl.LOCK_EX)
+            if self.path.exists():  # or a sweep took it before the lock showed that its writer lives
+                return
+            self.file.close()
 
     def commit(self, path: str, *, durable: bool = True, replace: bool = True) -> None:
         target = self.root / path
@@ -120,12 +122,11 @@ class DiskBackend(Backend):
     def sweep_drafts(self) -> None:
         for name in self.children(DRAFTS):
             path = self._root / DRAFTS / name
-            with suppress(FileNotFoundError, BlockingIOError, PermissionError):  # gone, in use, or another user's
-                stat = path.stat()
-                if re.fullmatch(DRAFT_NAME, name) and (stat.st_size or stat.st_mtime < time.time() - _LOCKING_SECONDS):
-                    with path.open("r+b") as file:
-                        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        path.unlink()
+            if re.fullmatch(DRAFT_NAME, name):
+                # Gone, in use, or another user's.
+                with suppress(FileNotFoundError, BlockingIOError, PermissionError), path.open("r+b") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    path.unlink()
 
 
 def _make_folder(folder: Path, durable: bool = False) -> None:
