@@ -37,7 +37,8 @@ lint: setup-dev
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	@scripts/install-test-programs.sh
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -ra $(ARGS)
 
 faults: setup-dev
 	$(BIN)/python checks/faults.py $(ARGS)

@@ -169,7 +169,7 @@ class Recipe(Section, frozen=True, kw_only=True):
 
     def with_sources(self, uris: Iterable[str]) -> Self:
         """The corpus of sources typed on the command line or in the form. It is named after them."""
-        sources = {}
+        sources: dict[str, str] = {}
         for uri in uris:
             uri = _anchor(uri, Path.cwd())
             if sources.setdefault(name := _name_after(uri), uri) != uri:

@@ -30,7 +30,7 @@ def read(recipe, **conf):
     [
         {},
         {"shuffle.seed": "random", "tokenizer.sample": 5000, "shuffle.partitions": 3},
-        {"shuffle.seed": 2**60 + 1, "shuffle.filename": str, "tokenizer.special_tokens": ["\n", "<end>"]},
+        {"shuffle.seed": 2**60 + 1, "shuffle.filename": str, "tokenizer.special_tokens": ["\n", "<eos>"]},
     ],
 )
 def test_an_untouched_form_is_the_recipe(recipe, settings):

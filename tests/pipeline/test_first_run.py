@@ -192,7 +192,7 @@ def test_too_many_rejected_rows_fail_with_the_first_few(tmp_path):
 def test_a_sample_that_cannot_fit_names_the_setting(tmp_path):
     spelled = (
         f"{number * 2654435761 % 2**61:x}".translate(str.maketrans("0123456789", "ghijklmnop"))
-        for number in range(900_000)
+        for number in range(1_200_000)
     )
     write_rows(tmp_path / "drops/words.jsonl", [" ".join(spelled)])
     with pytest.raises(SettingsError, match=r"lower tokenizer\.sample, or raise memory"):

@@ -10,6 +10,10 @@ from corpus_ops.errors import CorpusError, SettingsError
 _COMMANDS = ("run", "ui", "init", "show", "why", "locate", "verify", "forget", "gc")
 
 
+class _WrongSettings(click.ClickException):
+    exit_code = 2
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -25,9 +29,8 @@ class _Commands(click.Group):
         except (CorpusError, OSError) as error:
             from corpus_ops.cli.output import printable
 
-            failure = click.ClickException(printable(str(error)))
-            failure.exit_code = 2 if isinstance(error, SettingsError) else 1
-            raise failure from None
+            failure = _WrongSettings if isinstance(error, SettingsError) else click.ClickException
+            raise failure(printable(str(error))) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
