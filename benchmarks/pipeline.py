@@ -128,7 +128,7 @@ def _report(corpus: Path, runs: dict[str, list[Measured]]) -> None:
 
 def _floor(corpus: Path, scratch: Path, tokens: int) -> float:
     """The CPU seconds of unpacking, hashing, packing and writing alone, spread evenly over all cores."""
-    compressor, started = zstandard.ZstdCompressor(level=3), time.process_time()
+    compressor, started = zstandard.ZstdCompressor(level=1), time.process_time()
     with (scratch / "floor").open("wb") as out:
         for path in corpus_files(corpus):
             with zstandard.open(path) as file:

@@ -1,6 +1,7 @@
 """The command line. Modules here import what is heavy inside their commands, so that `--help` answers at once."""
 
 import importlib
+import os
 from typing import Any
 
 import click
@@ -37,3 +38,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="corpus-ops", prog_name="corpus-ops")
 def main() -> None:
     """Turn raw text drops into a deduplicated, shuffled, tokenized corpus."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin on the workers' cores

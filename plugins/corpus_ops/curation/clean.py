@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.curation.characters import COMBINING, STABLE, code_point, extend_plain, nfc_classes, plain_forms
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import bytes_between, load, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import bytes_between, load, trailing_zeros
 from corpus_ops.texts import Texts, offsets_of
 
 _FIRST_DOUBTFUL_BYTE = 0xCC  # all below U+0300 is stable
@@ -41,7 +41,6 @@ def is_short(texts: Texts, min_chars: int) -> NDArray[np.bool_]:
     return short
 
 
-@without_refcounts
 @kernel
 def _find_doubtful(data: Any, offsets: Any, classes: Any, doubtful: Any) -> None:
     for index in range(len(doubtful)):
@@ -62,7 +61,6 @@ def _find_doubtful(data: Any, offsets: Any, classes: Any, doubtful: Any) -> None
         doubtful[index] = doubt
 
 
-@without_refcounts
 @kernel
 def _find_short(data: Any, offsets: Any, forms: Any, plain: Any, short: Any) -> None:
     """`plain` has room for one character more than a text needs, as its last may be a space."""

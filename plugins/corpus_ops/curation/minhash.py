@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.curation.characters import extend_plain, plain_forms
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, store, store64, without_refcounts
+from corpus_ops.jit.intrinsics import load, store, store64
 from corpus_ops.texts import Texts
 
 GRAM = 13
@@ -118,7 +118,6 @@ def _hash_whole(data: Any, start: int, end: int, row: Any) -> None:
         store64(row, lane, state)
 
 
-@without_refcounts
 @kernel
 def _sign(data: Any, offsets: Any, forms: Any, plain: Any, grams: Any, last_seen: Any, bins: Any, rows: Any) -> None:
     for index in range(len(rows)):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.curation.minhash import BAND_BYTES, BANDS, BINS, SIGNATURE_BYTES
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store, trailing_zeros
 
 SIMILARITY = 0.8
 WINNERS_PER_BAND = 64
@@ -116,7 +116,6 @@ def _similar(one: Any, other: Any) -> bool:
     return different <= MAX_DIFFERENT_BINS
 
 
-@without_refcounts
 @kernel
 def _index(bands: Any, sieve: Any, buckets: Any, links: Any) -> None:
     for row in range(len(bands)):
@@ -147,7 +146,6 @@ def _challenge(bucket: Any, links: Any, words: Any, position: int, judged: Any, 
         member = links[member]
 
 
-@without_refcounts
 @kernel
 def _compare(
     bands: Any,

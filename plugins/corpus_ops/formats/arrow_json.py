@@ -14,7 +14,7 @@ from pyarrow import types
 
 from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, Bytes, Numbers, escape, written_escaped
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.texts import Texts, offsets_of
 
 _TEXT = pa.large_string()
@@ -128,7 +128,6 @@ def _quoted(texts: Texts) -> Texts:
     return Texts(data, offsets)
 
 
-@without_refcounts
 @kernel
 def _quote(data: Bytes, offsets: Numbers, target: Bytes, target_offsets: Numbers) -> int:
     to = 0

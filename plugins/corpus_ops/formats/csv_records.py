@@ -14,7 +14,7 @@ from corpus_ops.formats.json_rows import LINE_FEED, RETURN, TAB
 from corpus_ops.formats.json_strings import QUOTE, SPACE, WIDTH, Bytes, Numbers
 from corpus_ops.formats.limits import BATCH_ROWS, RowLimit
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros
 
 STRAY_QUOTE, _OPEN_QUOTE = -1, -2  # in place of a count of cells
 
@@ -84,7 +84,6 @@ def _record(data: Bytes, at: int, end: int, separator: int) -> tuple[int, int, i
     return at, cells, breaks
 
 
-@without_refcounts
 @kernel
 def _find_records(
     data: Bytes,

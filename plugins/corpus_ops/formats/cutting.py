@@ -10,7 +10,7 @@ from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, fi
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
 from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros
 
 
 class Rows(NamedTuple):
@@ -106,7 +106,6 @@ def after_byte_order_mark(data: Bytes, at: int, end: int) -> int:
     return at + 3 if marked else at
 
 
-@without_refcounts
 @kernel
 def _find_lines(
     data: Bytes, at: int, end: int, line: int, starts: Numbers, ends: Numbers, lines: Numbers

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from corpus_ops.naming import COMPRESSION_BY_SUFFIX
-from corpus_ops.recipe import Format
+from corpus_ops.recipe import Format, Source
 
 FORMAT_BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -25,6 +25,10 @@ class ReadSettings(Struct, frozen=True):
     format: Format | None = None
     encoding: str = "utf-8"
     separator: str | None = None
+
+
+def read_settings(source: Source) -> ReadSettings:
+    return ReadSettings(source.text_field, source.format, source.encoding, source.separator)
 
 
 def format_of(filename: str) -> Format | None:

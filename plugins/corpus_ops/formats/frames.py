@@ -21,7 +21,7 @@ _LONGEST_INT = 4300  # digits; Python refuses to convert more
 
 class _Contexts(threading.local):
     def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(level=3, write_checksum=True)
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 

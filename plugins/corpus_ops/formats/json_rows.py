@@ -11,7 +11,7 @@ import numpy as np
 from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, SPACE, Bytes, Numbers, closing_quote, unescape
 from corpus_ops.formats.screening import BROKEN, GOOD, NO_TEXT, NOT_A_STRING, REPAIRED, TOO_DEEP
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, memcpy, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, memcpy, store
 from corpus_ops.texts import Texts
 
 COMMA, COLON, DOT, TAB, LINE_FEED, RETURN = b",:.\t\n\r"
@@ -144,7 +144,6 @@ def _append_without(target: Bytes, to: int, data: Bytes, start: int, end: int, g
     return to + end - gap[1]
 
 
-@without_refcounts
 @kernel
 def _split_rows(
     data: Bytes,
@@ -193,7 +192,6 @@ def _split_rows(
         row += 1
 
 
-@without_refcounts
 @kernel
 def find_values(data: Bytes, at: int, starts: Numbers, ends: Numbers) -> tuple[int, int]:
     """Find whole values, parted by commas or whitespace, until a closing bracket or the end of the data or arrays.

@@ -11,7 +11,7 @@ from corpus_ops.formats.frames import compress_frame, decompress_frame, iter_row
 from corpus_ops.formats.json_rows import ANY_DEPTH, split_rows
 from corpus_ops.formats.json_strings import FAILED, SLACK, Bytes, Numbers, escape, written_escaped
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, memcpy, without_refcounts
+from corpus_ops.jit.intrinsics import load, memcpy
 
 __all__ = ["compress_frame", "decode_rows", "decompress_frame", "encode_rows", "iter_rows"]
 
@@ -34,7 +34,6 @@ def decode_rows(data: bytes | bytearray | memoryview | Bytes) -> Documents:
     return Documents(split.text, split.meta)
 
 
-@without_refcounts
 @kernel
 def _encode_rows(text: Bytes, text_offsets: Numbers, meta: Bytes, meta_offsets: Numbers, rows: Bytes) -> int:
     """Returns the count of bytes written, or FAILED if `rows` is too small."""

@@ -7,7 +7,7 @@ import numpy as np
 from corpus_ops.formats.documents import Batch, Documents, Rejected
 from corpus_ops.formats.json_strings import WIDTH, Bytes, Numbers
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import bytes_between, bytes_equal, load, memcpy, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import bytes_between, bytes_equal, load, memcpy, store, trailing_zeros
 from corpus_ops.texts import Texts, offsets_of
 
 # The state of a row. The first two are documents; those after EMPTY are rejected.
@@ -82,7 +82,6 @@ def utf8_fault(raw: bytes) -> str | None:
     return None
 
 
-@without_refcounts
 @kernel
 def _mark_empty(text: Bytes, offsets: Numbers, states: Bytes) -> int:
     """Returns the count of rows that stay GOOD."""
@@ -104,7 +103,6 @@ def _mark_empty(text: Bytes, offsets: Numbers, states: Bytes) -> int:
     return good
 
 
-@without_refcounts
 @kernel
 def _gather(data: Bytes, starts: Numbers, target: Bytes, offsets: Numbers) -> None:
     for row in range(len(starts)):
@@ -123,7 +121,6 @@ def _utf8_faults(data: Bytes, at: int) -> int:
     return faults | bytes_equal(data, at - 1, WIDTH, 0xF4) & bytes_between(data, at, WIDTH, 0x90, 0xBF)
 
 
-@without_refcounts
 @kernel
 def _first_utf8_fault(data: Bytes, at: int, end: int) -> int:
     while at < end:

@@ -20,14 +20,18 @@ def helper(function: Callable[..., Any]) -> Any:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A function that Python calls. It runs without the GIL."""
+    """A function that Python calls. It runs without the GIL, and without reference counts: it makes no arrays."""
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     # Numba reads this setting while it decorates; the user's own kernels keep their cache.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        dispatcher = numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        dispatcher = numba.njit(
+            function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
+        )
     finally:
         numba.config.CACHE_DIR = users_folder
+    # The public method first imports the whole compiler, which takes longer than loading every kernel.
+    dispatcher._cache.load_overload = dispatcher._cache._load_overload
     compile_or_load = dispatcher.compile
 
     def compile_once(signature: Any) -> Any:

@@ -15,15 +15,6 @@ from numba.extending import intrinsic
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
-def without_refcounts(kernel: Any) -> Any:
-    """Goes above `@kernel` where the kernel neither allocates nor returns arrays.
-
-    It and its helpers then pass arrays around without atomic reference counting, and compile sooner.
-    """
-    kernel.targetoptions["_nrt"] = False
-    return kernel
-
-
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, size: Any = None) -> Any:
     """A pointer to element `at`. With `size`, that many bytes from there on are bounds-checked."""
     fields = context.make_array(array_type)(context, builder, array)

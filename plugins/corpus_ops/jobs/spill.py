@@ -82,12 +82,23 @@ class SpillWriter:
             done += len(chosen)
         self._held, self._held_bytes = [], 0
 
-        page_numbers = offsets[:-1] // max(_SMALLEST_PAGE_BYTES, len(run) // _MOST_PAGES)
-        firsts = np.flatnonzero(np.diff(page_numbers, prepend=-1))
+        ends, page_keys = _pages(offsets, keys[order])
         # Runs depend on the memory setting, so two attempts at once must not share a name.
         with writing(self._store, layout.index_file(self._plan.artifact, os.urandom(8).hex(), "run")) as writer:
-            writer.pages(run, [*offsets[firsts[1:]].tolist(), len(run)], keys[order[firsts]].tolist())
+            writer.pages(run, ends.tolist(), page_keys.tolist())
             self._runs.append(writer.commit())
+
+
+def _pages(offsets: NDArray[np.int64], keys: Words) -> tuple[NDArray[np.int64], Words]:
+    """Where each page of a run ends, and its key.
+
+    A reader takes the page before its first key too. So a large record is a page of its own, and an empty one follows.
+    """
+    page_bytes = max(_SMALLEST_PAGE_BYTES, offsets[-1] // _MOST_PAGES)
+    large = np.diff(offsets) >= page_bytes
+    firsts = np.flatnonzero(large | (np.diff(offsets[:-1] // page_bytes, prepend=-1) > 0))
+    pages = 1 + large[firsts]
+    return np.repeat(offsets[np.append(firsts[1:], len(keys))], pages), np.repeat(keys[firsts], pages)
 
 
 class SpillReader:

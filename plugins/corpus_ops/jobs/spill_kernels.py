@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load64, memcpy, store64, without_refcounts
+from corpus_ops.jit.intrinsics import load64, memcpy, store64
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -15,7 +15,6 @@ Words = NDArray[np.uint64]
 KEY, ROW, SIZES, HEADER_BYTES = 0, 8, 16, 24
 
 
-@without_refcounts
 @kernel
 def scatter(
     run: Bytes,
@@ -39,7 +38,6 @@ def scatter(
         memcpy(run, at + HEADER_BYTES + text_size, meta, meta_offsets[document], meta_size)
 
 
-@without_refcounts
 @kernel
 def gather(
     run: Bytes,

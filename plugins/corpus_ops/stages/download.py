@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.formats.detection import read_settings
 from corpus_ops.grouping import grouped
 from corpus_ops.jobs.fetch import PACK_BYTES, Failure, fetch_files, fits
 from corpus_ops.jobs.startup import load_kernels
@@ -19,7 +20,6 @@ from corpus_ops.redaction import is_http, redact
 from corpus_ops.sources.listing import Dates, Listing, SourceFile, list_source
 from corpus_ops.stages.plan import plan_of, require_files, wants_retraining
 from corpus_ops.stages.run import Run, RunManifest
-from corpus_ops.stages.scans import read_settings
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import Listing as LoggedListing
 from corpus_ops.store.manifests import RawFile

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from corpus_ops.formats.detection import ReadSettings
+from corpus_ops.formats.detection import read_settings
 from corpus_ops.grouping import grouped
 from corpus_ops.jobs.scan import ScanSettings, scan_files
 from corpus_ops.jobs.spill import SpillPlan
-from corpus_ops.recipe import Source
 from corpus_ops.stages.run import Run
 from corpus_ops.store import layout
 from corpus_ops.store.log import Seed
@@ -43,10 +42,6 @@ def readings_of(run: Run, drop: str, files: list[RawFile]) -> list[Reading]:
             scan = layout.artifact(layout.Kind.SCAN, settings, [(file.name, file.sha256) for file in group])
             readings.append(Reading(Unit(drop, source.name, scan, source.weight), group, settings))
     return readings
-
-
-def read_settings(source: Source) -> ReadSettings:
-    return ReadSettings(source.text_field, source.format, source.encoding, source.separator)
 
 
 def read_through(run: Run, readings: Iterable[Reading], *, for_scans: bool) -> dict[Unit, str]:

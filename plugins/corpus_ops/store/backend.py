@@ -24,6 +24,9 @@ class Draft(ABC):
 
     file: IO[bytes]
 
+    def sync_ahead(self) -> None:  # noqa: B027
+        """A hint that what is written so far will be committed durably."""
+
     @abstractmethod
     def commit(self, path: str, *, durable: bool = True) -> None: ...
 

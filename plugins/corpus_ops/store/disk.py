@@ -3,8 +3,9 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,11 +14,14 @@ from corpus_ops.store.backend import Backend, Draft, Stat
 DRAFTS = "scratch/drafts"
 DRAFT_NAME = r"[0-9a-f]{24}\.draft"
 _PLACING_ATTEMPTS = 10
+_REMOVALS_AT_ONCE = 4
 
 
 class DiskDraft(Draft):
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._syncer = ThreadPoolExecutor(1)
+        self._syncing: Future[None] | None = None
         _make_folder(root / DRAFTS, durable=True)
         while True:
             self.path = root / DRAFTS / f"{os.urandom(12).hex()}.draft"
@@ -27,10 +31,28 @@ class DiskDraft(Draft):
                 return
             self.file.close()
 
+    def sync_ahead(self) -> None:
+        """The disk works while the job goes on, so that the commit has little to wait for."""
+        if not self._syncing or self._syncing.done():
+            self._await_sync()
+            self._syncing = self._syncer.submit(_sync_and_uncache, self.file.fileno())
+
+    def _await_sync(self) -> None:
+        """The system tells of a failed write only once."""
+        if self._syncing:
+            self._syncing.result()
+
+    def close(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self._syncer.shutdown()
+        with suppress(OSError):  # only an abandoned draft has bytes left to flush
+            self.file.close()
+
     def commit(self, path: str, *, durable: bool = True, replace: bool = True) -> None:
         target = self.root / path
         self.file.flush()
         if durable:
+            self._await_sync()
             os.fsync(self.file.fileno())
         for attempts_left in reversed(range(_PLACING_ATTEMPTS)):
             try:
@@ -54,15 +76,8 @@ class DiskBackend(Backend):
         self._root = Path(root).absolute()
         self.root = str(self._root)
 
-    @contextmanager
-    def draft(self) -> Iterator[DiskDraft]:
-        draft = DiskDraft(self._root)
-        try:
-            yield draft
-        finally:
-            draft.path.unlink(missing_ok=True)
-            with suppress(OSError):  # only an abandoned draft has bytes left to flush
-                draft.file.close()
+    def draft(self) -> AbstractContextManager[DiskDraft]:
+        return closing(DiskDraft(self._root))
 
     def create(self, path: str, data: bytes) -> bool:
         with self.draft() as draft:
@@ -111,10 +126,10 @@ class DiskBackend(Backend):
         return found
 
     def delete(self, paths: Iterable[str]) -> None:
-        folders: set[Path] = set()
-        for path in map(Path, paths):
-            (self._root / path).unlink(missing_ok=True)
-            folders.update(path.parents[:-2])
+        relative = list(map(Path, paths))
+        with ThreadPoolExecutor(_REMOVALS_AT_ONCE) as pool:  # freeing a large file's pages takes a while
+            list(pool.map(lambda path: (self._root / path).unlink(missing_ok=True), relative))
+        folders = {folder for path in relative for folder in path.parents[:-2]}
         for folder in sorted(folders - {Path(DRAFTS)}, reverse=True):
             with suppress(OSError):
                 (self._root / folder).rmdir()
@@ -141,6 +156,12 @@ def _make_folder(folder: Path, durable: bool = False) -> None:
 def _raise_unless_missing(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError):
         raise error
+
+
+def _sync_and_uncache(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if hasattr(os, "posix_fadvise"):  # leaves the page cache to the spill
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _sync_folder(folder: Path) -> None:

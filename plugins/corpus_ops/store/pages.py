@@ -5,7 +5,6 @@ CRC-32 of the file up to there. So any span of pages is one read and one check, 
 """
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,7 +21,7 @@ from corpus_ops.store.store import Store
 PAGE = np.dtype([("key", "<u8"), ("end", "<u8"), ("crc", "<u4")])
 LAST_KEY = 2**64 - 1
 _TABLE_PAGE_ROWS = 1024
-_WRITEBACK_BYTES = 2 << 20
+_SYNC_BYTES = 2 << 20
 
 
 class PageWriter:
@@ -65,9 +64,8 @@ class PageWriter:
         self.size += len(view)
         if self._durable:
             self._sha256.update(view)
-            if self.size - self._flushed >= _WRITEBACK_BYTES and hasattr(os, "posix_fadvise"):
-                # Starts the disk on these bytes now, so that the final fsync has little to wait for.
-                os.posix_fadvise(self._draft.file.fileno(), 0, self.size, os.POSIX_FADV_DONTNEED)
+            if self.size - self._flushed >= _SYNC_BYTES:
+                self._draft.sync_ahead()
                 self._flushed = self.size
 
 

@@ -140,7 +140,9 @@ class Store:
     def discard(self, *scratch_artifacts: str) -> None:
         files = [path for paths in self.backend.each(self._own_files, list(scratch_artifacts)) for path in paths]
         # Manifests first, so that nothing looks finished while its files go.
-        self.backend.delete(sorted(files, key=lambda path: path != layout.manifest(layout.artifact_of(path))))
+        manifests = {path for path in files if path == layout.manifest(layout.artifact_of(path))}
+        self.backend.delete(manifests)
+        self.backend.delete(path for path in files if path not in manifests)
 
     def write_file(self, path: str, data: bytes) -> File:
         self.backend.write(path, data)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.base import Tokenizer, to_utf8
 from corpus_ops.tokenization.own_files import number_special_tokens, read_file, write_file
@@ -77,7 +77,6 @@ class BytesTokenizer(Tokenizer):
         return bytes([id - len(self._reserved)]) if id >= len(self._reserved) else list(self._reserved)[id].encode()
 
 
-@without_refcounts
 @kernel
 def _encode_with_ends(data: Any, offsets: Any, first_byte_id: int, end_id: int, ids: Any) -> None:
     for text in range(len(offsets) - 1):

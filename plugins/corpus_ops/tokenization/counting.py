@@ -9,7 +9,7 @@ import numpy as np
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, prefetch, store
 from corpus_ops.texts import Texts, offsets_of
 from corpus_ops.tokenization.arrays import Bytes, Ids, Offsets, with_room
 from corpus_ops.tokenization.base import in_batches
@@ -100,7 +100,6 @@ def count_words(texts: Iterable[str | bytes], split: str, workers: int | None = 
     return counters[0].result()
 
 
-@without_refcounts
 @kernel
 def _tally(numbers: Ids, counts: Offsets) -> None:
     last = len(numbers) - 1
@@ -110,7 +109,6 @@ def _tally(numbers: Ids, counts: Offsets) -> None:
         store(counts, number, load(counts, number) + 1)
 
 
-@without_refcounts
 @kernel
 def _first_kinds(data: Bytes, offsets: Offsets, kinds: Bytes, found: Bytes) -> None:
     for index in range(len(found)):

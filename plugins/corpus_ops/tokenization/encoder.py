@@ -8,7 +8,7 @@ from numba import int64
 from numpy.typing import DTypeLike, NDArray
 
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Ids, Offsets, with_room
 from corpus_ops.tokenization.splitting import Splitter
@@ -97,7 +97,6 @@ class _Cache:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [np.empty(0, dtype)]), lengths
 
 
-@without_refcounts
 @kernel
 def _copy_tokens(
     numbers: Ids,

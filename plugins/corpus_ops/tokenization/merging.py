@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import leading_zeros, least, load, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import leading_zeros, least, load, prefetch, store
 from corpus_ops.texts import offsets_of
 from corpus_ops.tokenization.arrays import Ids, Offsets, Quads
 
@@ -67,7 +67,6 @@ def _slot(slots: Quads, hashed: Any, pilot: int) -> int:
     return int64((hashed ^ np.uint64(pilot)) * _STIR >> 40) & (len(slots) - 1)
 
 
-@without_refcounts
 @kernel
 def _place(entries: Quads, buckets: Offsets, slots: Quads, pilots: Any) -> bool:
     first = at = pilot = 0
@@ -198,7 +197,6 @@ def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, width: int, t
         _replay(bids, tree, rows, cell // _ROW)
 
 
-@without_refcounts
 @kernel
 def _merge_words(
     symbols: Ids,

@@ -6,7 +6,7 @@ import numpy as np
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import kernel
-from corpus_ops.jit.intrinsics import count_ones, leading_zeros, load, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import count_ones, leading_zeros, load, store, trailing_zeros
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Bytes, Offsets
 from corpus_ops.tokenization.characters import character_kinds
@@ -35,7 +35,6 @@ class Splitter:
             yield Texts(data, self._bounds[: count + 1])
 
 
-@without_refcounts
 @kernel
 def _find_words(
     data: Bytes, offsets: Offsets, text: int, at: int, kinds: Bytes, split: int, bounds: Offsets

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, store
 
 GAP = 0
 BLOCK_BITS = 7
@@ -74,14 +74,12 @@ def _blocks(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
     return (sizes + BLOCK - 1) >> BLOCK_BITS
 
 
-@without_refcounts
 @kernel
 def _measure_groups(offsets: Any, groups: Any, sizes: Any) -> None:
     for word in range(len(groups)):
         sizes[groups[word]] += offsets[word + 1] - offsets[word] + 1
 
 
-@without_refcounts
 @kernel
 def _place_words(letters: Any, offsets: Any, symbols: Any, groups: Any, cursors: Any, cells: Any) -> None:
     for word in range(len(groups)):
@@ -99,7 +97,6 @@ def _next_block(at: int) -> int:
     return (at + BLOCK - 1) & -BLOCK
 
 
-@without_refcounts
 @kernel
 def _shrink(cells: Any, widths: Any, group_sizes: Any) -> int:
     at = to = 0

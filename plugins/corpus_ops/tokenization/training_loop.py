@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, prefetch, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import load, prefetch, store, trailing_zeros
 from corpus_ops.tokenization.training_cells import BLOCK_BITS, GAP
 from corpus_ops.tokenization.training_pairs import (
     NO_LIST,
@@ -217,7 +217,6 @@ def _list_new_pairs(cells: Any, widths: Any, lists: Any, neighbours: Any, merge:
         put(lists, right_cursor, after)
 
 
-@without_refcounts
 @kernel
 def merge_until(
     cells: Any,

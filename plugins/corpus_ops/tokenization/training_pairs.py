@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, prefetch, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, prefetch, store
 from corpus_ops.tokenization.training_cells import BLOCK, BLOCK_BITS, GAP
 
 # `total` is the pair's count in the text, `places` that among the distinct words; `cursor` is where its list goes on.
@@ -115,7 +115,6 @@ def put(lists: Any, cursor: int, place: int) -> None:
     prefetch(lists, cursor + 16)  # too many lists grow at once for the processor to foresee
 
 
-@without_refcounts
 @kernel
 def _insert(pairs: Any, table: Any) -> None:
     for index in range(len(pairs)):
@@ -125,7 +124,6 @@ def _insert(pairs: Any, table: Any) -> None:
         slot.key, slot.total, slot.places, slot.cursor = pair.key, pair.total, pair.places, pair.cursor
 
 
-@without_refcounts
 @kernel
 def _gather(table: Any, bar_total: int, bar_key: int) -> int:
     kept = 0
@@ -145,7 +143,6 @@ def _find_block(cells: Any, start: int, table: Any, slots: Any) -> None:
         store(slots, step, slot_of(table, key_of(load(cells, max(place - 1, 0)), load(cells, place))))
 
 
-@without_refcounts
 @kernel
 def _count(cells: Any, weights: Any, low: int, high: int, table: Any) -> bool:
     """Count the pairs whose left symbol is in `range(low, high)`. False if they fill over half of the table."""
@@ -166,7 +163,6 @@ def _count(cells: Any, weights: Any, low: int, high: int, table: Any) -> bool:
     return True
 
 
-@without_refcounts
 @kernel
 def _list_places(cells: Any, table: Any, lists: Any, slots: Any) -> None:
     for start in range(0, len(cells), BLOCK):

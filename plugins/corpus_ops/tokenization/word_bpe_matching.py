@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, store, without_refcounts
+from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Ids, Offsets
 from corpus_ops.tokenization.characters import SEPARATOR, character_kinds
@@ -84,7 +84,6 @@ def _choose(nodes: Any, found: Any, start: int, stop: int, length: int) -> int:
     return next_length
 
 
-@without_refcounts
 @kernel
 def _match(data: Any, bounds: Any, kinds: Any, edges: Any, nodes: Any, ids: Any, offsets: Any) -> None:
     count = 0

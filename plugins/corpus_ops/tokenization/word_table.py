@@ -14,7 +14,7 @@ import numpy as np
 from numba import int64
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, trailing_zeros, without_refcounts
+from corpus_ops.jit.intrinsics import load, load64, memcpy, prefetch, store, trailing_zeros
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.arrays import Bytes, Ids, Offsets, Quads, with_room
 
@@ -186,7 +186,6 @@ def _is_word(data: Bytes, start: int, length: int, spellings: Bytes, offsets: Of
     return not differs | load64(data, start + last) ^ load64(spellings, known + last)
 
 
-@without_refcounts
 @kernel
 def _number_words(
     data: Bytes,
@@ -245,7 +244,6 @@ def _number_words(
     return first, count
 
 
-@without_refcounts
 @kernel
 def _refile(spellings: Bytes, offsets: Offsets, slots: Quads, queries: Quads) -> None:
     """Put distinct words into empty slots. The earliest, which are the most frequent, get their first choice."""
