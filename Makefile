@@ -1,11 +1,13 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+CORPORA ?= corpora
+PEERS ?= peers
 SAMPLE := .corpus-ops/python-sample
 # Airflow starts two to three times slower without compiled bytecode.
 SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
-.PHONY: run ui test lint setup setup-dev faults check-token-readers
+.PHONY: run ui test lint setup setup-dev faults bench check-installs check-token-readers
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -42,6 +44,26 @@ test: lint
 
 faults: setup-dev
 	$(BIN)/python checks/faults.py $(ARGS)
+
+# make bench CORPORA=folder PEERS=folder; docs/performance.md says what they hold.
+bench: setup-dev .tools/fastest .tools/usual
+	$(BIN)/python benchmarks/pipeline.py $(CORPORA)/mixed $(CORPORA)/large --peers $(PEERS) \
+		--assembled-env .tools/fastest --usual-env .tools/usual
+	for corpus in mixed large; do \
+		$(BIN)/python benchmarks/training.py $(CORPORA)/$$corpus .tools/fastest && \
+		$(BIN)/python benchmarks/encoding.py $(CORPORA)/$$corpus .tools/fastest && \
+		$(BIN)/python benchmarks/dag.py $(CORPORA)/$$corpus || exit; \
+	done
+	$(BIN)/python benchmarks/start_up.py $(CORPORA)/mixed
+
+.tools/fastest: PEER_PACKAGES := polars==2.2.0 gigabpe==0.1.0 gigatoken==0.10.0 zstandard numpy
+.tools/usual: PEER_PACKAGES := 'datatrove[io,processing]==0.10.1' tokenizers==0.23.3 'xxhash<4' regex rensa spacy
+.tools/fastest .tools/usual: | $(UV)
+	$(UV) venv --quiet --python $(PYTHON) $@
+	$(UV) pip install --quiet --compile-bytecode --python $@ $(PEER_PACKAGES) || { rm -r $@; exit 1; }
+
+check-installs: setup-dev
+	$(BIN)/pytest checks/test_installs.py
 
 TORCH ?= --torch-backend cpu torch
 check-token-readers: setup

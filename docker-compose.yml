@@ -1,5 +1,4 @@
 # Airflow on PostgreSQL with the DAG corpus_refresh. docs/deployment.md says how to write .env and start it.
-name: corpus-ops
 
 x-image: &image
   build: .

@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from training import documents
+from measuring import documents
 
 from corpus_ops.texts import offsets_of
 from corpus_ops.tokenization import BPETokenizer

@@ -1,4 +1,4 @@
-"""Times whole processes and samples their memory. Linux only."""
+"""Times whole processes, samples their memory, and reads and writes corpora. Linux only."""
 
 import io
 import json
@@ -8,12 +8,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import zstandard
 
 COMMAND = str(Path(sys.executable).with_name("corpus-ops"))
@@ -72,6 +73,27 @@ def lines_of(*paths: Path | str) -> Iterator[bytes]:
 
 def corpus_files(corpus: Path) -> list[Path]:
     return sorted(corpus.glob("*/*.jsonl.zst"))
+
+
+def documents(corpus: Path) -> Iterator[str]:
+    """The distinct texts."""
+    seen = set()
+    for line in lines_of(*corpus_files(corpus)):
+        text = msgspec.json.decode(line)["text"]
+        if hash(text) not in seen:
+            seen.add(hash(text))
+            yield text
+
+
+def write_texts(path: Path, texts: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zstandard.open(path, "wb", zstandard.ZstdCompressor(level=1)) as file:
+        file.write(msgspec.json.Encoder().encode_lines({"text": text} for text in texts))
+
+
+def laps(run: Measured) -> str:
+    stages = run.result.get("seconds", run.result)
+    return "  ".join(f"{stage} {value:.2f}" for stage, value in stages.items() if isinstance(value, float))
 
 
 def _resident_bytes(pid: int | str) -> int:

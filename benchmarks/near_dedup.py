@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from training import documents
+from measuring import documents
 
 from corpus_ops.curation.minhash import SIGNATURE_BYTES, signatures
 from corpus_ops.curation.near import NearMatcher

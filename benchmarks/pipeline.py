@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import zstandard
-from measuring import Measured, corpus_files, lines_of, measure, run_ours
+from measuring import Measured, corpus_files, laps, lines_of, measure, run_ours
 
 LIKE_PEERS = "tokenizer.split=gpt2", "shuffle.scope=corpus"
 # Label, the slower side, the faster side, and the least ratio of their times that meets the target.
@@ -111,9 +111,8 @@ def _report(corpus: Path, runs: dict[str, list[Measured]]) -> None:
     print(f"{corpus.name}: the results agree; {kept['kept']:,} of {kept['read']:,} documents kept")
     for name, measured in runs.items():
         middle = sorted(measured, key=lambda run: run.seconds)[len(measured) // 2]
-        stages = middle.result.get("seconds", middle.result)
-        laps = "  ".join(f"{stage} {value:.2f}" for stage, value in stages.items() if isinstance(value, float))
-        print(f"  {name:<18}{middle.seconds:7.2f} s {max(run.peak_bytes for run in measured) / 1e6:6.0f} MB   {laps}")
+        peak = max(run.peak_bytes for run in measured)
+        print(f"  {name:<18}{middle.seconds:7.2f} s {peak / 1e6:6.0f} MB   {laps(middle)}")
     for label, slower, faster, target in TARGETS:
         if slower in runs:
             ratios = [a.seconds / b.seconds for a, b in zip(runs[slower], runs[faster], strict=False)]

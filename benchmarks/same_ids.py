@@ -15,7 +15,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from training import documents
+from measuring import documents
 
 from corpus_ops.tokenization import load_tokenizer
 from corpus_ops.tokenization.pretrained import fetch_pretrained

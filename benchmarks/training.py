@@ -6,19 +6,13 @@ PEER_ENV is a virtual environment with gigabpe==0.1.0. Both read the same plain 
 """
 
 import argparse
-import io
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-import zstandard
+from measuring import documents, measure
 
 # gigabpe splits each line by itself, and we split whole passages, so the merges differ where words span lines.
 OURS = """
@@ -35,27 +29,6 @@ gigabpe.train_tokenizer(
     special_tokens=["<|endoftext|>"],
 )
 """
-
-
-def documents(corpus: Path) -> Iterator[str]:
-    seen = set()
-    for path in sorted(corpus.glob("*/*.jsonl.zst")):
-        with io.BufferedReader(zstandard.open(path, "rb")) as file:
-            for line in file:
-                text = msgspec.json.decode(line)["text"]
-                if hash(text) not in seen:
-                    seen.add(hash(text))
-                    yield text
-
-
-def measure(*command: object) -> tuple[float, int]:
-    """Seconds, and peak memory in MB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - started, usage.ru_maxrss // 1000
 
 
 def main() -> None:
@@ -76,8 +49,9 @@ def main() -> None:
         for _ in range(args.repeats):
             our = measure(sys.executable, "-c", OURS, plain, ours, args.vocab_size)
             their = measure(args.peer_env / "bin/python", "-c", THEIRS, plain, theirs, args.vocab_size)
-            ratios.append(their[0] / our[0])
-            print(f"ours {our[0]:.2f} s, {our[1]} MB; gigabpe {their[0]:.2f} s, {their[1]} MB")
+            ratios.append(their.seconds / our.seconds)
+            print(f"ours {our.seconds:.2f} s, {our.peak_bytes / 1e6:.0f} MB", end="; ")
+            print(f"gigabpe {their.seconds:.2f} s, {their.peak_bytes / 1e6:.0f} MB")
         our_tokens, their_tokens = (json.loads(path.read_bytes())["model"]["vocab"].keys() for path in (ours, theirs))
         print(f"{len(our_tokens & their_tokens)} of our {len(our_tokens)} tokens are gigabpe's too")
         print(f"median ratio {statistics.median(ratios):.2f} (target 2.5)")
