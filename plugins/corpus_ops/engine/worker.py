@@ -14,20 +14,28 @@ from corpus_ops.engine.base import Context
 from corpus_ops.errors import CorpusError
 
 _IDLE_SECONDS = 0.2
+_LEAST_PROGRESS = 0.005  # of a job, for one message
 
 
 def serve(connection: Connection) -> None:
-    sending = threading.Lock()
+    sending, unreported = threading.Lock(), 0.0
 
     def send(kind: str, value: object) -> None:
         with sending:
             connection.send((kind, value))
 
+    def advance(share: float) -> None:
+        nonlocal unreported
+        unreported += share
+        if unreported >= _LEAST_PROGRESS:
+            share, unreported = unreported, 0.0
+            send("progress", share)
+
     while True:
         if not connection.poll(_IDLE_SECONDS):
             _release_memory()
         purpose, job, memory, threads = connection.recv()
-        context = Context(memory, threads, lambda share: send("progress", share))
+        context, unreported = Context(memory, threads, advance), 0.0
         if purpose == "warm up":
             with contextlib.suppress(Exception):  # the first real job meets the same fault, and reports it
                 job(context)

@@ -165,9 +165,12 @@ def _fetch(
             groups.append((source, group))
             manifest.scratch.add(artifact)
     sizes = [sum(file.size or 1 for file in group) for _, group in groups]
-    for (source, group), results in zip(groups, run.engine.map("Downloading", jobs, sizes, waiting=True), strict=True):
+    # Many local files cost more Python than waiting, and threads would queue for the interpreter.
+    waiting = sum(not is_url(file.uri) for _, file in wanted) < _FILES_PER_JOB
+    results = run.engine.map("Downloading", jobs, sizes, waiting=waiting)
+    for (source, group), by_name in zip(groups, results, strict=True):
         for file in group:
-            yield source, file, results[file.name]
+            yield source, file, by_name[file.name]
 
 
 def _cost(least: float, file: SourceFile) -> float:
