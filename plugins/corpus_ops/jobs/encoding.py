@@ -45,7 +45,8 @@ def write_tokens(
 ) -> TokenFile:
     form, pinned = LAYOUTS[encoding.format], encoding.tokenizer
     tokenizer = _tokenizer(store, pinned.file)
-    tokenizer.cache_bytes = min(_LARGEST_CACHE_BYTES, context.memory // context.threads // 3)
+    # A sixth, since the cache doubles as it grows, beside two windows of text.
+    tokenizer.cache_bytes = min(_LARGEST_CACHE_BYTES, context.memory // context.threads // 6)
     dtype, pages = form.dtype(pinned.vocab_size), all_pages(store, partition.keys)
     all_lengths, by_unit = np.empty(partition.rows, np.uint32), Counter[int]()
     samples: list[Sample] = []
