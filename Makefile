@@ -57,7 +57,7 @@ bench: setup-dev .tools/fastest .tools/usual
 	$(BIN)/python benchmarks/start_up.py $(CORPORA)/mixed
 
 .tools/fastest: PEER_PACKAGES := polars==2.2.0 gigabpe==0.1.0 gigatoken==0.10.0 zstandard numpy
-.tools/usual: PEER_PACKAGES := 'datatrove[io,processing]==0.10.1' tokenizers==0.23.3 'xxhash<4' regex rensa spacy
+.tools/usual: PEER_PACKAGES := 'datatrove[io,processing]==0.10.1' tokenizers==0.23.3 'xxhash<4' regex rensa spacy orjson zstandard
 .tools/fastest .tools/usual: | $(UV)
 	$(UV) venv --quiet --python $(PYTHON) $@
 	$(UV) pip install --quiet --compile-bytecode --python $@ $(PEER_PACKAGES) || { rm -r $@; exit 1; }

@@ -18,7 +18,7 @@ from corpus_ops.formats.documents import Batch, Documents, Rejected
 from corpus_ops.jobs.spill import SpillPlan, SpillWriter
 from corpus_ops.order import digests_of, mix
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import RawFile, Reason, Scan, Segment
+from corpus_ops.store.manifests import File, RawFile, Reason, Scan, Segment
 from corpus_ops.store.pages import PageWriter, write_table, writing
 from corpus_ops.store.store import Store
 from corpus_ops.store.tables import ROW, Table, join, take
@@ -58,29 +58,36 @@ def scan_files(
     context: Context,
 ) -> str | None:
     """Write the spill and, if it is asked for, the scan. Return what is wrong if a file cannot be read."""
-    spill, first_row = SpillWriter(store, spill_plan), 0
+    spill = SpillWriter(store, spill_plan)
     with ExitStack() as stack:
         scan = _ScanWriter(store, artifact, [file.name for file in files], stack) if artifact else None
         examine = partial(_examine, settings, settings.near and scan is not None)
+        pieces = context.in_order(partial(examine, batches) for batches in _batches(store, files, settings, context))
         try:
-            for piece in context.in_order(
-                partial(examine, batches) for batches in _batches(store, files, settings, context)
-            ):
-                if first_row + len(piece.rows) > _MOST_LINES:
-                    raise InputError(f"{files[-1].name} has over {_MOST_LINES:,} rows: split it")
-                piece.rows["row"] = np.arange(first_row, first_row + len(piece.rows))
-                rows = piece.rows[: len(piece.documents)]
-                spill.add(piece.documents, first_row, rows["digest"], rows["reason"] == Reason.KEPT)
-                if scan:
-                    scan.add(piece)
-                first_row += len(piece.rows)
+            spill.commit(list(context.in_order(_record(pieces, spill, scan, files[-1].name))))
         except InputError as error:
             store.discard(spill_plan.artifact)
             return str(error)
-        spill.commit()
         if scan:
             scan.commit()
     return None
+
+
+def _record(
+    pieces: Iterator[_Piece], spill: SpillWriter, scan: "_ScanWriter | None", name: str
+) -> Iterator[Callable[[], File]]:
+    """Numbers the rows, and gives the calls that write the spill."""
+    first_row = 0
+    for piece in pieces:
+        if first_row + len(piece.rows) > _MOST_LINES:
+            raise InputError(f"{name} has over {_MOST_LINES:,} rows: split it")
+        piece.rows["row"] = np.arange(first_row, first_row + len(piece.rows))
+        rows = piece.rows[: len(piece.documents)]
+        yield from spill.add(piece.documents, first_row, rows["digest"], rows["reason"] == Reason.KEPT)
+        if scan:
+            scan.add(piece)
+        first_row += len(piece.rows)
+    yield from spill.flush()
 
 
 _Batches = Callable[[], list[tuple[int, Batch]]]

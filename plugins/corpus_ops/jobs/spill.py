@@ -5,7 +5,9 @@ then all made from it. It is scratch: it is removed after publishing, and made a
 """
 
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,13 +43,16 @@ class _Entries(NamedTuple):
 
 
 class SpillWriter:
+    """Collects documents, and gives a call that writes each run, on any thread."""
+
     def __init__(self, store: Store, plan: SpillPlan) -> None:
         self._store, self._plan = store, plan
         self._held: list[_Entries] = []
         self._held_bytes = 0
-        self._runs: list[File] = []
 
-    def add(self, documents: Documents, first_row: int, digests: Words, wanted: NDArray[np.bool_]) -> None:
+    def add(
+        self, documents: Documents, first_row: int, digests: Words, wanted: NDArray[np.bool_]
+    ) -> Iterator[Callable[[], File]]:
         from corpus_ops.jobs.spill_kernels import HEADER_BYTES
 
         # At least one copy, since the holdout takes documents whatever their weight.
@@ -59,34 +64,37 @@ class SpillWriter:
             self._held.append(_Entries(documents, first_row, chosen, keys, sizes[chosen]))
             self._held_bytes += int(sizes.sum())
             if self._held_bytes >= self._plan.run_bytes:
-                self._write_run()
+                yield from self.flush()
 
-    def commit(self) -> None:
-        self._write_run()
-        self._store.commit(self._plan.artifact, Spill(self._runs))
+    def flush(self) -> Iterator[Callable[[], File]]:
+        held, self._held, self._held_bytes = self._held, [], 0
+        if held:
+            yield partial(_write_run, self._store, self._plan.artifact, held)
 
-    def _write_run(self) -> None:
-        from corpus_ops.jobs.spill_kernels import scatter
+    def commit(self, runs: list[File]) -> None:
+        self._store.commit(self._plan.artifact, Spill(runs))
 
-        if not self._held:
-            return
-        keys = np.concatenate([entries.keys for entries in self._held])
-        order = np.argsort(keys)
-        offsets = offsets_of(np.concatenate([entries.sizes for entries in self._held])[order])
-        starts = np.empty(len(order), np.int64)
-        starts[order] = offsets[:-1]
-        run, done = np.empty(offsets[-1], np.uint8), 0
-        for documents, first_row, chosen, own_keys, _ in self._held:
-            text, meta, own_starts = documents.text, documents.meta, starts[done : done + len(chosen)]
-            scatter(run, own_starts, own_keys, chosen, first_row, text.data, text.offsets, meta.data, meta.offsets)
-            done += len(chosen)
-        self._held, self._held_bytes = [], 0
 
-        ends, page_keys = _pages(offsets, keys[order])
-        # Runs depend on the memory setting, so two attempts at once must not share a name.
-        with writing(self._store, layout.index_file(self._plan.artifact, os.urandom(8).hex(), "run")) as writer:
-            writer.pages(run, ends.tolist(), page_keys.tolist())
-            self._runs.append(writer.commit())
+def _write_run(store: Store, artifact: str, held: list[_Entries]) -> File:
+    from corpus_ops.jobs.spill_kernels import scatter
+
+    keys = np.concatenate([entries.keys for entries in held])
+    order = np.argsort(keys)
+    offsets = offsets_of(np.concatenate([entries.sizes for entries in held])[order])
+    starts = np.empty(len(order), np.int64)
+    starts[order] = offsets[:-1]
+    run, done = np.empty(offsets[-1], np.uint8), 0
+    for documents, first_row, chosen, own_keys, _ in held:
+        text, meta, own_starts = documents.text, documents.meta, starts[done : done + len(chosen)]
+        scatter(run, own_starts, own_keys, chosen, first_row, text.data, text.offsets, meta.data, meta.offsets)
+        done += len(chosen)
+    held.clear()
+
+    ends, page_keys = _pages(offsets, keys[order])
+    # Runs depend on the memory setting, so two attempts at once must not share a name.
+    with writing(store, layout.index_file(artifact, os.urandom(8).hex(), "run")) as writer:
+        writer.pages(run, ends.tolist(), page_keys.tolist())
+        return writer.commit()
 
 
 def _pages(offsets: NDArray[np.int64], keys: Words) -> tuple[NDArray[np.int64], Words]:
