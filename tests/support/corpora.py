@@ -86,6 +86,17 @@ def output_bytes(snapshot):
     return {str(path.relative_to(summary["store"])): path.read_bytes() for path in paths}
 
 
+def contents_of(snapshot):
+    """What a reader gets, as plain values."""
+    return {
+        "counts": snapshot.counts,
+        "documents": list(snapshot.documents()),
+        "holdout": list(snapshot.documents(holdout=True)),
+        "batches": [batch.tolist() for batch in snapshot.batches(64)],
+        "encoded": snapshot.tokenizer.encode(text(0)).tolist(),
+    }
+
+
 def file_states(folder):
     """Enough to notice a file that was written again."""
     files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "runs")
