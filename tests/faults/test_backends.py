@@ -103,6 +103,12 @@ def test_a_large_object_appears_whole_or_leaves_nothing(on_s3, proxy):
         assert file.read() == content
 
 
+def test_an_error_page_that_breaks_off_is_asked_for_again(on_s3, proxy):
+    proxy.decide = first([CUT_BODY])
+    with pytest.raises(FileNotFoundError):
+        on_s3.read("absent")
+
+
 def test_conditional_writes_that_collide_are_tried_again(on_s3, proxy):
     proxy.decide = first(["409"])
     assert on_s3.create("log/1", b"entry") and on_s3.read("log/1") == b"entry"

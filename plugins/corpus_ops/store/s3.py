@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import IO, Any, TypeVar
 
+from aiohttp import ClientPayloadError
 from botocore import exceptions
 from fsspec.asyn import sync
 
@@ -189,6 +190,8 @@ class S3Backend(Backend):
             return SettingsError("no AWS credentials: set store_conn_id or the AWS_* variables")
         if isinstance(error, exceptions.ParamValidationError):
             return SettingsError(self._describe(error))
+        if isinstance(error, ClientPayloadError):  # in an answer that botocore reads itself, such as an error page
+            return Interrupted(f"the transfer broke off: {self._describe(error)}")
         if not isinstance(error, exceptions.ClientError):
             return TransientError(self._describe(error))
         code = error.response.get("Error", {}).get("Code", "")
