@@ -1,6 +1,7 @@
 """Local files, S3, the Hub and HTTPS."""
 
 import gzip
+import importlib
 import io
 import json
 import ssl
@@ -116,6 +117,7 @@ def test_another_fsspec_scheme(tmp_path):
 @pytest.fixture
 def hub(site, other_site, monkeypatch, tmp_path):
     """Answers as the Hub does for one data set, whose large file lies on another host."""
+    importlib.import_module("huggingface_hub.constants")  # which would keep this endpoint for all later tests
     monkeypatch.setenv("HF_ENDPOINT", site.url)
     site.authorization = "Bearer hf_token"
 
