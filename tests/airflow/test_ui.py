@@ -92,6 +92,16 @@ def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
     assert httpx.get(api.url + link, trust_env=False).status_code == 401
 
 
+def test_clicks_during_a_run_do_not_lock_the_database(ui, folder):
+    _, api = ui
+    write_drop(folder / "other", 1)
+    run = api.trigger(source=str(folder / "other"), kind="bytes")
+    while run.state() in ("queued", "running"):
+        for _ in range(10):
+            api.unpause()  # each is written to the audit log
+    run.succeed()
+
+
 def test_the_form_refuses_values_out_of_range(ui):
     _, api = ui
     for conf in {"partitions": 0}, {"scope": "all"}, {"tag": "../x"}:
@@ -118,7 +128,8 @@ def test_it_listens_on_loopback_only_and_ctrl_c_stops_all_of_it(ui):
     children = psutil.Process(process.pid).children(recursive=True)
     pids = {child.pid for child in children}
     listening = [socket.laddr for socket in psutil.net_connections() if socket.pid in pids and not socket.raddr]
-    assert {f"http://{address.ip}:{address.port}" for address in listening} == {api.url}
+    assert {address.ip for address in listening} == {"127.0.0.1"}
+    assert len(listening) == 2 and httpx.URL(api.url).port in {address.port for address in listening}
 
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 0

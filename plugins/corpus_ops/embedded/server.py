@@ -9,7 +9,7 @@ import socket
 import sqlite3
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
 from http.client import HTTPConnection
@@ -21,8 +21,6 @@ from corpus_ops.errors import CorpusError
 
 HOST = "127.0.0.1"
 USER = "admin"
-# The scheduler's log server would listen on every interface. The API server reads the log files directly.
-SERVICES = (("api-server",), ("scheduler", "--skip-serve-logs"), ("dag-processor",))
 START_SECONDS = 300
 
 
@@ -31,14 +29,14 @@ class LocalAirflow:
 
     def __init__(self, home: Path, port: int, variables: Mapping[str, str], scheduled: bool) -> None:
         self.home, self.port, self.url = home, port, f"http://{HOST}:{port}"
-        self._passwords = home / "passwords.json"
+        self._passwords, self._tasks_port = home / "passwords.json", _free_port()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._environment = dict(variables) | airflow_environment(
             home,
             api__host=HOST,
             api__port=port,
             api_auth__jwt_secret=secrets.token_hex(64),
-            core__execution_api_server_url=f"{self.url}/execution/",
+            core__execution_api_server_url=f"http://{HOST}:{self._tasks_port}/execution/",
             core__simple_auth_manager_users=f"{USER}:admin",
             core__simple_auth_manager_passwords_file=self._passwords,
             core__dags_are_paused_at_creation=False,
@@ -83,15 +81,24 @@ class LocalAirflow:
             time.sleep(0.5)
 
     def _start(self) -> None:
-        if self._launch("db", "migrate").wait():
+        if self._launch("db", "db", "migrate").wait():
             self._check_services()
         del self._processes["db"]
         # The DAG is ready when this start has parsed it: the recipe may have changed since the last one.
         started = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S.%f")
-        for service in SERVICES:
-            self._launch(*service)
+        # Airflow writes its audit log on the server's event loop. If tasks used that server too, the write could wait
+        # for a task's lock on SQLite, whose release waits for the loop.
+        self._launch("api-server", "api-server", "--apps", "core")
+        self._launch("task-api-server", "api-server", "--apps", "execution", "--port", str(self._tasks_port))
+        self._launch("dag-processor", "dag-processor")
+        self._await(lambda: _answers(self._tasks_port, "/execution/health"))  # its first request takes seconds
+        # Only now, since it starts tasks at once. Its log server would listen on every interface.
+        self._launch("scheduler", "scheduler", "--skip-serve-logs")
+        self._await(lambda: _answers(self.port, "/api/v2/version") and self._parsed_since(started))
+
+    def _await(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_SECONDS
-        while not self._answering() or not self._parsed_since(started):
+        while not ready():
             self._check_services()
             if time.monotonic() > deadline:
                 raise CorpusError(f"Airflow was not ready after {START_SECONDS} s; its logs are in {self.home}")
@@ -99,9 +106,7 @@ class LocalAirflow:
 
     def _launch(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
         with (self.home / f"{name}.log").open("wb") as log:
-            process = start_module(
-                "airflow", name, *arguments, env=self._environment, stdin=subprocess.DEVNULL, stdout=log
-            )
+            process = start_module("airflow", *arguments, env=self._environment, stdin=subprocess.DEVNULL, stdout=log)
         self._processes[name] = process
         return process
 
@@ -110,7 +115,7 @@ class LocalAirflow:
             if process.poll() is not None:
                 log = self.home / f"{name}.log"
                 ending = "\n".join(log.read_text(errors="replace").splitlines()[-10:])
-                raise CorpusError(f"`airflow {name}` has stopped. {log} ends with:\n{ending}")
+                raise CorpusError(f"Airflow's {name} has stopped. {log} ends with:\n{ending}")
 
     def _check_port(self) -> None:
         try:
@@ -119,17 +124,22 @@ class LocalAirflow:
             cause = os.strerror(error.errno or 0)
             raise CorpusError(f"cannot listen on port {self.port} ({cause}): choose another with --port") from None
 
-    def _answering(self) -> bool:
-        """Asks the API that tasks use, which takes seconds over its first request."""
-        with contextlib.closing(HTTPConnection(HOST, self.port, timeout=START_SECONDS)) as server:
-            try:
-                server.request("GET", "/execution/health")
-                return server.getresponse().status == HTTPStatus.OK
-            except ConnectionError:
-                return False
-
     def _parsed_since(self, moment: str) -> bool:
         with contextlib.closing(sqlite3.connect(self.home / "airflow.db", timeout=30)) as database:
             for (trace,) in database.execute("SELECT stacktrace FROM import_error WHERE timestamp > ?", [moment]):
                 raise CorpusError(f"Airflow cannot load the DAG: {trace.splitlines()[-1]}")
             return bool(database.execute("SELECT 1 FROM dag WHERE last_parsed_time > ?", [moment]).fetchall())
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as server:
+        return server.getsockname()[1]
+
+
+def _answers(port: int, path: str) -> bool:
+    with contextlib.closing(HTTPConnection(HOST, port, timeout=START_SECONDS)) as server:
+        try:
+            server.request("GET", path)
+            return server.getresponse().status == HTTPStatus.OK
+        except ConnectionError:
+            return False
