@@ -183,8 +183,9 @@ def test_overlapping_sources_read_a_file_once_and_say_so(tmp_path):
     assert summary["passed_over"] == [{"file": str(path), "reason": "source a has it too"}]
 
 
-def test_tiny_files_share_blobs_and_scans(tmp_path):
-    for number in range(3000):
+@pytest.mark.parametrize("count", [3000, 4096], ids=["copied on threads", "copied on workers"])
+def test_tiny_files_share_blobs_and_scans(tmp_path, count):
+    for number in range(count):
         write_rows(tmp_path / f"drops/{number}.jsonl", [number])
-    assert run(recipe_for(tmp_path)).counts["kept"] == 3000
+    assert run(recipe_for(tmp_path)).counts["kept"] == count
     assert len(file_states(tmp_path / "store")) < 30

@@ -166,7 +166,7 @@ def _fetch(
             manifest.scratch.add(artifact)
     sizes = [sum(file.size or 1 for file in group) for _, group in groups]
     # Many local files cost more Python than waiting, and threads would queue for the interpreter.
-    waiting = sum(not is_url(file.uri) for _, file in wanted) < _FILES_PER_JOB
+    waiting = len(wanted) < _FILES_PER_JOB or any(is_url(file.uri) for _, file in wanted)
     results = run.engine.map("Downloading", jobs, sizes, waiting=waiting)
     for (source, group), by_name in zip(groups, results, strict=True):
         for file in group:
