@@ -1,6 +1,5 @@
 """Airflow's REST API, as far as the tests and benchmarks drive it."""
 
-import socket
 import time
 import uuid
 from urllib.parse import quote
@@ -8,11 +7,6 @@ from urllib.parse import quote
 import httpx
 
 DAG = "corpus_refresh"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def wait_for(look, what, seconds=400, pause=0.3):

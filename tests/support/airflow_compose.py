@@ -15,7 +15,8 @@ from pathlib import Path
 import yaml
 
 from corpus_ops.embedded.processes import stop_trees
-from support.airflow_api import free_port, wait_for
+from corpus_ops.embedded.server import free_port
+from support.airflow_api import wait_for
 
 ROOT = Path(__file__).parents[2]
 COMPOSE_FILE = ROOT / "docker-compose.yml"

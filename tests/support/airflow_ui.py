@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.airflow_api import Api, free_port
+from corpus_ops.embedded.server import free_port
+from support.airflow_api import Api
 
 COMMAND = Path(sys.executable).with_name("corpus-ops")
 

@@ -29,7 +29,7 @@ class LocalAirflow:
 
     def __init__(self, home: Path, port: int, variables: Mapping[str, str], scheduled: bool) -> None:
         self.home, self.port, self.url = home, port, f"http://{HOST}:{port}"
-        self._passwords, self._tasks_port = home / "passwords.json", _free_port()
+        self._passwords, self._tasks_port = home / "passwords.json", free_port()
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._environment = dict(variables) | airflow_environment(
             home,
@@ -131,7 +131,7 @@ class LocalAirflow:
             return bool(database.execute("SELECT 1 FROM dag WHERE last_parsed_time > ?", [moment]).fetchall())
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server((HOST, 0)) as server:
         return server.getsockname()[1]
 
