@@ -26,7 +26,7 @@ setup-dev: $(UV)
 unexport SOURCE
 run: export CORPUS_OPS_SOURCE := $(or $(value SOURCE),$(SAMPLE))
 run: setup
-	@$(if $(value SOURCE),,$(BIN)/python -m corpus_ops.sample $(SAMPLE))
+	@$(if $(value SOURCE),,$(BIN)/python -m corpus_ops.cli.sample_text $(SAMPLE))
 	@$(BIN)/corpus-ops run --airflow $(ARGS) -- "$$CORPUS_OPS_SOURCE"
 
 ui: setup

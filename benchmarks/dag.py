@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from corpus_ops.embedded.environment import DAG_FILE, airflow_environment
+from corpus_ops.cli.embedded.environment import DAG_FILE, airflow_environment
 from support.airflow_api import Api
 from support.airflow_corpus import run_command
 from support.airflow_ui import running_ui

@@ -22,7 +22,7 @@ from measuring import documents
 from corpus_ops.texts import offsets_of
 from corpus_ops.tokenization import BPETokenizer
 from corpus_ops.tokenization.base import in_batches
-from corpus_ops.tokenization.counting import WordCounter
+from corpus_ops.tokenization.splitting.counting import WordCounter
 
 OURS = """
 from corpus_ops.texts import Texts

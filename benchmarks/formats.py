@@ -21,9 +21,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 
-from corpus_ops.formats.detection import ReadSettings
 from corpus_ops.formats.partitions import encode_rows
 from corpus_ops.formats.reader import read_batches
+from corpus_ops.recipe.reading import ReadSettings
 
 RUNS = 3
 TINY_FILES = 2000

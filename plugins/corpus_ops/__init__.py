@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from corpus_ops.api import run
     from corpus_ops.dataframes import shuffle
-    from corpus_ops.reading.snapshot import Snapshot
     from corpus_ops.recipe import Recipe
+    from corpus_ops.snapshot.snapshot import Snapshot
 
 __all__ = ["Recipe", "Snapshot", "run", "shuffle"]
-_MODULES = {"Recipe": "recipe", "Snapshot": "reading.snapshot", "run": "api", "shuffle": "dataframes"}
+_MODULES = {"Recipe": "recipe", "Snapshot": "snapshot.snapshot", "run": "api", "shuffle": "dataframes"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,11 +4,11 @@ import datetime
 import os
 
 from corpus_ops import pipeline
+from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import InputError, SettingsError
-from corpus_ops.naming import LATEST
-from corpus_ops.reading.snapshot import Snapshot
 from corpus_ops.recipe import Recipe
-from corpus_ops.request import Request, dates_for
+from corpus_ops.snapshot.snapshot import Snapshot
+from corpus_ops.stages.request import Request, dates_for
 from corpus_ops.store.snapshots import snapshot_artifact
 
 

@@ -6,11 +6,18 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from corpus_ops.basics.digests import (
+    Partitioner,
+    default_partitions,
+    digests_of,
+    shuffle_keys,
+    shuffled_order,
+    tie_breakers,
+)
 from corpus_ops.errors import InputError
-from corpus_ops.naming import DEFAULT_FILENAME, partition_names
-from corpus_ops.order import Partitioner, default_partitions, digests_of, shuffle_keys, shuffled_order, tie_breakers
 from corpus_ops.recipe import Recipe
-from corpus_ops.store.tables import digest_strings
+from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
+from corpus_ops.store.index_rows import digest_strings
 
 
 def shuffle(

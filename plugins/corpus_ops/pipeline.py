@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from corpus_ops.basics.progress import Display, log, log_lines
 from corpus_ops.errors import InputError, PermanentError, SettingsError, TransientError
-from corpus_ops.progress import Display, log, log_lines
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 
 if TYPE_CHECKING:
     from corpus_ops.stages.run import Run, RunManifest
@@ -87,7 +87,7 @@ def _first_manifest(request: Request) -> "RunManifest":
 def _advance(stage: str, run: "Run", manifest: "RunManifest") -> "RunManifest":
     import importlib
 
-    function = getattr(importlib.import_module(f"corpus_ops.stages.{stage}"), stage)
+    function = getattr(importlib.import_module(f"corpus_ops.stages.{stage}.stage"), stage)
     started, told = time.monotonic(), len(manifest.notices)
     run.remaking_scratch(lambda: function(run, manifest))
     manifest.stage, manifest.seconds[stage] = stage, round(time.monotonic() - started, 3)

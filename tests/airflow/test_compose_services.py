@@ -8,10 +8,10 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from corpus_ops.embedded.processes import stop_trees
+from corpus_ops.cli.embedded.processes import stop_trees
 from corpus_ops.pipeline import STAGES, read_outcome
 from corpus_ops.recipe import Recipe
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 from support.airflow_api import DAG, Api, wait_for
 from support.airflow_compose import ROOT, Compose
 from support.airflow_corpus import output_hashes, run_command, write_drop, write_recipe

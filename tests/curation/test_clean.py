@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus_ops.curation.clean import is_short, normalize_nfc
+from corpus_ops.steps.clean import is_short, normalize_nfc
 from support.plain_text import plain, texts_of
 
 MARKS = "e\u0301\u0316\u0315\u094d\u093c\u0928\u1100\u1161\u11a8\uac00\u212b\uf900\U0002f800\u0344é"

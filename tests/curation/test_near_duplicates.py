@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corpus_ops.curation import near
-from corpus_ops.curation.minhash import BAND_BYTES, SIGNATURE_BYTES, signatures
-from corpus_ops.curation.near import NearMatcher
+from corpus_ops.similarity import near
+from corpus_ops.similarity.minhash import BAND_BYTES, SIGNATURE_BYTES, signatures
+from corpus_ops.similarity.near import NearMatcher
 from support.plain_text import grams, jaccard, plain, texts_of
 
 PROSE = " ".join(" ".join(topics.values()).split())

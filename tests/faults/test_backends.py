@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from corpus_ops.errors import SettingsError, TransientError
-from corpus_ops.store.backend import open_backend
+from corpus_ops.store.backends import open_backend
 from support.faults_proxy import CUT_BODY, s3_proxy
 from support.s3_server import s3_server
 
@@ -79,7 +79,7 @@ def test_writers_outlast_others_that_remove_their_folder_and_sweep_drafts(on_dis
 
 def test_a_dead_writers_draft_is_swept_at_once_and_a_live_one_stays(on_disk):
     die = (
-        "import os, sys; from corpus_ops.store.backend import open_backend\n"
+        "import os, sys; from corpus_ops.store.backends import open_backend\n"
         "with open_backend(sys.argv[1]).draft() as draft: draft.file.write(bytes(1 << 20)); os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", die, on_disk.root], check=True)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.limits import BATCH_ROWS, MAX_DEPTH
+from corpus_ops.formats.row_limits import BATCH_ROWS, MAX_DEPTH
 from corpus_ops.formats.screening import is_utf8, utf8_fault
 from support.reading import json_lines, read
 

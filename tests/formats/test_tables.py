@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.detection import ReadSettings
-from corpus_ops.formats.limits import BLOCK_BYTES
 from corpus_ops.formats.reader import read_batches
+from corpus_ops.formats.row_limits import BLOCK_BYTES
+from corpus_ops.recipe.reading import ReadSettings
 from support.reading import read
 
 CELLS = st.text('",;\t\n\r\\ \0aé日\u2028', max_size=45)

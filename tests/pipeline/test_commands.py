@@ -7,7 +7,7 @@ import pytest
 from corpus_ops import Snapshot, run
 from corpus_ops.errors import DamagedError, SettingsError, TransientError
 from corpus_ops.pipeline import STAGES, open_store, run_stage
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 from corpus_ops.store import leases
 from support.corpora import (
     DATES,

@@ -6,8 +6,8 @@ import pytest
 import tokenizers
 
 from corpus_ops import Snapshot, run
+from corpus_ops.cli.sample_text import write_sample
 from corpus_ops.errors import InputError, SettingsError
-from corpus_ops.sample import write_sample
 from support.corpora import (
     command,
     command_json,

@@ -6,8 +6,8 @@ import pytest
 from corpus_ops import Snapshot, run
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.pipeline import STAGES, run_stage, run_stages
-from corpus_ops.request import Request
 from corpus_ops.sources.listing import Dates
+from corpus_ops.stages.request import Request
 from support.corpora import DATES, file_states, output_bytes, recipe_for, text, texts_in, write_drops, write_rows
 
 BPE = {"tokenizer__kind": "bpe", "tokenizer__vocab_size": 330}

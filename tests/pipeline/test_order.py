@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_ops import run
+from corpus_ops.basics.digests import Partitioner, default_partitions, digests_of, shuffle_keys, shuffled_order
 from corpus_ops.engine import Context
-from corpus_ops.jobs.matching import Placed, match_exact
-from corpus_ops.jobs.ordering import order_rows
-from corpus_ops.order import Partitioner, default_partitions, digests_of, shuffle_keys, shuffled_order
+from corpus_ops.stages.dedup.matching import PlacedScan, match_exact
+from corpus_ops.stages.shuffle.ordering import order_rows
+from corpus_ops.store.index_rows import DUPLICATE_ROW, ROW
 from corpus_ops.store.manifests import Scan, Segment, Verdicts
 from corpus_ops.store.pages import PageReader, key_ranges, write_table
 from corpus_ops.store.snapshots import SnapshotManifest, snapshot_artifact
 from corpus_ops.store.store import Store
-from corpus_ops.store.tables import LOSER, ROW
 from support.corpora import recipe_for, write_drops
 
 
@@ -70,7 +70,7 @@ def test_exact_matching_tells_apart_digests_that_share_a_prefix(tmp_path_factory
     found = []
     for span in key_ranges(ranges):
         losers = match_exact(
-            store, "scratch/a/b/losers", [Placed("scratch/a/b", 0, len(rows), True)], *span, Context(0, 1, float)
+            store, "scratch/a/b/losers", [PlacedScan("scratch/a/b", 0, len(rows), True)], *span, Context(0, 1, float)
         )
-        found += PageReader(store, losers).read().view(LOSER).tolist()
+        found += PageReader(store, losers).read().view(DUPLICATE_ROW).tolist()
     assert sorted(found) == [(row, pairs.index(pair)) for row, pair in enumerate(pairs) if pairs.index(pair) < row]

@@ -1,9 +1,9 @@
 import pytest
 
 from corpus_ops import Recipe, run
+from corpus_ops.basics.sizes import parse_size
 from corpus_ops.cli.options import parse_settings
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import parse_size
 from corpus_ops.recipe import Shuffle
 
 

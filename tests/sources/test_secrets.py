@@ -4,8 +4,8 @@ import traceback
 
 import pytest
 
+from corpus_ops.basics.redaction import redact, scrub
 from corpus_ops.errors import CorpusError, SettingsError
-from corpus_ops.redaction import redact, scrub
 from corpus_ops.sources.credentials import Credentials, credentials_from_environment
 from support.http_server import Reply, http_server
 from support.sources import CONTENT, contents_of, download, listed

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import yaml
 
-from corpus_ops.embedded.processes import stop_trees
-from corpus_ops.embedded.server import free_port
+from corpus_ops.cli.embedded.processes import stop_trees
+from corpus_ops.cli.embedded.server import free_port
 from support.airflow_api import wait_for
 
 ROOT = Path(__file__).parents[2]

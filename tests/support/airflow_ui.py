@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from corpus_ops.embedded.server import free_port
+from corpus_ops.cli.embedded.server import free_port
 from support.airflow_api import Api
 
 COMMAND = Path(sys.executable).with_name("corpus-ops")

@@ -54,7 +54,7 @@ def stall_workers(context):
         f"import os, time; open({str(folder)!r} + f'/{{os.getpid()}}-{{os.getppid()}}.pids', 'w'); time.sleep(900)"
     )
     os.environ["PYTHONPATH"] = str(folder)
-    import corpus_ops.stages.dedup  # noqa: F401  (so that the timeout is spent on waiting)
+    import corpus_ops.stages.dedup.stage  # noqa: F401  (so that the timeout is spent on waiting)
 
 
 with DAG("stalled", is_paused_upon_creation=False):

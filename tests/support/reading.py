@@ -4,8 +4,8 @@ import io
 import json
 from dataclasses import dataclass, field
 
-from corpus_ops.formats.detection import ReadSettings
 from corpus_ops.formats.reader import read_batches
+from corpus_ops.recipe.reading import ReadSettings
 
 
 @dataclass

@@ -7,7 +7,7 @@ import re
 from msgspec.structs import replace
 
 from corpus_ops.store.manifests import File, Sample, TokenizerManifest
-from corpus_ops.store.snapshots import Drop, Share, SnapshotManifest
+from corpus_ops.store.snapshots import Drop, SnapshotManifest, SourceCounts
 
 TOKENIZER_FILE = File("tokenizer.json", 1, "ab12" * 16)
 TOKENIZER = TokenizerManifest(TOKENIZER_FILE, TOKENIZER_FILE, "bpe", None, 32768, "<|endoftext|>", 0, 900, 10**6, [])
@@ -15,7 +15,7 @@ TOKENIZER = TokenizerManifest(TOKENIZER_FILE, TOKENIZER_FILE, "bpe", None, 32768
 
 def share(drop, source, kept, bytes_per_token=4.0, weight=1.0, **dropped):
     copies = int(kept * weight)
-    return Share(
+    return SourceCounts(
         drop=drop,
         source=source,
         weight=weight,

@@ -6,9 +6,9 @@ import regex
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.texts import Texts
-from corpus_ops.tokenization.counting import WordCounter, count_words
+from corpus_ops.tokenization.splitting.counting import WordCounter, count_words
+from corpus_ops.tokenization.splitting.word_table import WordTable
 from corpus_ops.tokenization.tokenizer_json import SPLIT_PATTERNS
-from corpus_ops.tokenization.word_table import WordTable
 from support.reference_tokenizers import PROSE, awkward_texts
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.texts import offsets_of
-from corpus_ops.tokenization.merging import NO_SYMBOL, MergeTable
+from corpus_ops.tokenization.bpe.merging import NO_SYMBOL, MergeTable
 
 
 def slow_merge(word, merges):

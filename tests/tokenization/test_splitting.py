@@ -4,7 +4,7 @@ from tokenizers import Regex, pre_tokenizers
 
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization import characters
-from corpus_ops.tokenization.splitting import BLOCK_WORDS, Splitter
+from corpus_ops.tokenization.splitting.splitter import BLOCK_WORDS, Splitter
 from corpus_ops.tokenization.tokenizer_json import SPLIT_PATTERNS
 from support.reference_tokenizers import PROSE, awkward_texts
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.texts import Texts
-from corpus_ops.tokenization.training import learn_byte_merges
+from corpus_ops.tokenization.bpe.training import learn_byte_merges
 from support import slow_bpe
 
 END = ["<|endoftext|>"]

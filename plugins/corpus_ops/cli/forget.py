@@ -2,9 +2,9 @@
 
 import click
 
+from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.cli.options import corpus_option, open_existing, store_options
 from corpus_ops.cli.output import print_json, print_table, printable
-from corpus_ops.naming import drop_label, some_of
 
 
 @click.command()
@@ -19,9 +19,9 @@ def forget(
 
     No later run takes it in again, under any tag. FILE is a source file's address, or the end of it.
     """
-    from corpus_ops.maintenance.forget import forget as take_out
-    from corpus_ops.reading.finding import find_corpus
+    from corpus_ops.snapshot.finding import find_corpus
     from corpus_ops.store.log import Log
+    from corpus_ops.upkeep.forget import forget as take_out
 
     opened, corpus = open_existing(recipe_path, store, corpus)
     result = take_out(opened, Log(opened, find_corpus(opened, corpus)), target, date)

@@ -2,9 +2,10 @@
 
 import click
 
+from corpus_ops.basics.phrases import some_of
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.cli.options import load_recipe, open_existing, store_options
 from corpus_ops.cli.output import print_json, print_table
-from corpus_ops.naming import format_size, some_of
 
 
 @click.command()
@@ -15,7 +16,7 @@ from corpus_ops.naming import format_size, some_of
 @store_options
 def gc(delete: bool, keep_days: float | None, recipe_path: str | None, store: str | None, as_json: bool) -> None:
     """Free what no tag, recent snapshot or file in the log needs."""
-    from corpus_ops.maintenance.gc import collect
+    from corpus_ops.upkeep.gc import collect
 
     days = load_recipe(recipe_path, store).keep_days if keep_days is None else keep_days
     result = collect(open_existing(recipe_path, store, None)[0], days, delete)

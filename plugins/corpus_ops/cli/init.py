@@ -13,7 +13,7 @@ RECIPE_TEMPLATE = Path(__file__).with_name("init_recipe.toml")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
 def init(folder: Path) -> None:
     """Write a commented recipe.toml and dags/corpus_refresh.py into FOLDER, such as $AIRFLOW_HOME."""
-    from corpus_ops.embedded.environment import DAG_FILE
+    from corpus_ops.cli.embedded.environment import DAG_FILE
 
     for original, copy in (RECIPE_TEMPLATE, folder / "recipe.toml"), (DAG_FILE, folder / "dags" / DAG_FILE.name):
         if copy.exists():

@@ -28,9 +28,9 @@ def locate(
 
     OFFSET counts tokens from 0. The whole path of TOKEN_FILE also names its store and its snapshot.
     """
-    from corpus_ops.maintenance.locate import locate as find_document
-    from corpus_ops.maintenance.locate import snapshot_with
-    from corpus_ops.maintenance.origins import open_origins
+    from corpus_ops.explain.locate import locate as find_document
+    from corpus_ops.explain.locate import snapshot_with
+    from corpus_ops.explain.origins import open_origins
 
     whole = re.fullmatch(r"(?:(.+)/)?(tokens/[\w-]+)/(?:train|holdout)/[^/]+", token_file)
     opened, corpus = open_existing(recipe_path, store or (whole and whole[1]) or None, corpus)

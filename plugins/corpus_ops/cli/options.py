@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import LATEST
 
 if TYPE_CHECKING:
     from corpus_ops.recipe import Recipe
@@ -35,7 +35,7 @@ def store_options(command: F) -> F:
 
 def open_existing(recipe_path: str | None, store: str | None, corpus: str | None) -> tuple["Store", str | None]:
     """The store, and the corpus as far as the options name it."""
-    from corpus_ops.reading.finding import existing_store
+    from corpus_ops.snapshot.finding import existing_store
 
     recipe = load_recipe(recipe_path, store)
     return existing_store(recipe.store, recipe.store_conn_id), corpus or (recipe.name if recipe.sources else None)

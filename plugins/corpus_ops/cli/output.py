@@ -10,8 +10,9 @@ from typing import Any
 
 import click
 
-from corpus_ops.naming import drop_label, format_size
-from corpus_ops.progress import Advance, Display, log, log_lines
+from corpus_ops.basics.phrases import drop_label
+from corpus_ops.basics.progress import Advance, Display, log, log_lines
+from corpus_ops.basics.sizes import format_size
 
 
 def printable(text: str) -> str:

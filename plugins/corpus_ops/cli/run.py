@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.cli.options import json_option, load_recipe, parse_settings, recipe_option, store_option
 from corpus_ops.cli.output import print_fields, print_json, progress_display, snapshot_fields
-from corpus_ops.naming import LATEST
 
 
 @click.command()
@@ -40,7 +40,7 @@ def run(
     A SOURCE is a file, folder, glob or URL, and makes a corpus of its own. Without one, the recipe's sources are read.
     """
     from corpus_ops import pipeline
-    from corpus_ops.request import Request, dates_for
+    from corpus_ops.stages.request import Request, dates_for
 
     recipe = load_recipe(recipe_path, store)
     if sources:
@@ -48,7 +48,7 @@ def run(
     settings = parse_settings(assignments) | {key: value for key, value in machine.items() if value is not None}
     request = Request(recipe.with_settings(settings), tag=tag, retrain=retrain, dates=dates_for(date))
     if airflow:
-        from corpus_ops.embedded import run_dag
+        from corpus_ops.cli.embedded import run_dag
 
         outcome = pipeline.read_outcome(request, run_dag(request, progress_display()))
     else:

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.cli.options import corpus_option, open_existing, store_options, tag_option
 from corpus_ops.cli.output import print_fields, print_json, print_table, snapshot_fields
-from corpus_ops.naming import LATEST
 
 _SHOWN_ROWS = 10
 
@@ -17,8 +17,8 @@ _SHOWN_ROWS = 10
 @store_options
 def show(corpus: str | None, tag: str, recipe_path: str | None, store: str | None, as_json: bool) -> None:
     """List snapshots, tags, drops and counts, and where the files are."""
-    from corpus_ops.maintenance.overview import overview
-    from corpus_ops.reading.finding import find_corpus, find_snapshot
+    from corpus_ops.explain.overview import overview
+    from corpus_ops.snapshot.finding import find_corpus, find_snapshot
     from corpus_ops.store.log import Log, corpus_names
 
     opened, named = open_existing(recipe_path, store, corpus)

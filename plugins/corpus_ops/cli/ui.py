@@ -29,8 +29,8 @@ def ui(sources: tuple[str, ...], recipe_path: str | None, store: str | None, por
     """
     import msgspec
 
-    from corpus_ops.embedded.environment import RECIPE_VARIABLE, SETTINGS_VARIABLE
-    from corpus_ops.embedded.server import USER, LocalAirflow
+    from corpus_ops.cli.embedded.environment import RECIPE_VARIABLE, SETTINGS_VARIABLE
+    from corpus_ops.cli.embedded.server import USER, LocalAirflow
 
     recipe, recipe_file = load_recipe(recipe_path, store), Path(recipe_path or DEFAULT_RECIPE)
     has_recipe = recipe_file.is_file()
@@ -62,6 +62,6 @@ def _every_prefix() -> list[str]:
 
 
 def _sample() -> str:
-    from corpus_ops.sample import write_sample
+    from corpus_ops.cli.sample_text import write_sample
 
     return os.fspath(write_sample(Path(".corpus-ops", "sample").absolute()))

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import click
 
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.cli.options import corpus_option, open_existing, store_options, tag_option
 from corpus_ops.cli.output import print_json, printable, progress_display
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import format_size
 
 
 @click.command()
@@ -23,9 +23,9 @@ def verify(
     Exits with 1 if anything is damaged, unless --repair is given.
     """
     from corpus_ops.engine.local import LocalEngine
-    from corpus_ops.maintenance import verify as verifying
-    from corpus_ops.reading.finding import find_corpus, find_snapshot
+    from corpus_ops.snapshot.finding import find_corpus, find_snapshot
     from corpus_ops.store.log import Log
+    from corpus_ops.upkeep import verify as verifying
 
     opened, corpus = open_existing(recipe_path, store, corpus)
     snapshot = find_snapshot(opened, corpus, tag)

@@ -46,8 +46,8 @@ def why(
     as_json: bool,
 ) -> None:
     """Say whether a document is kept and where, or why not and which one won."""
-    from corpus_ops.maintenance.origins import open_origins
-    from corpus_ops.maintenance.why import digest_of_text, why_digest, why_line
+    from corpus_ops.explain.origins import open_origins
+    from corpus_ops.explain.why import digest_of_text, why_digest, why_line
 
     if sum(value is not None for value in (subject, text, digest, file)) != 1:
         raise click.UsageError("give one of a text, a digest, or a file and line")

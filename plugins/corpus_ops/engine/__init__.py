@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from corpus_ops.basics.progress import Display
+from corpus_ops.basics.sizes import parse_size
 from corpus_ops.engine.base import Context, Engine, Job
-from corpus_ops.naming import parse_size
-from corpus_ops.progress import Display
 
 if TYPE_CHECKING:
     from corpus_ops.recipe import Recipe

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from corpus_ops.progress import Advance, Display
+from corpus_ops.basics.progress import Advance, Display
 
 T = TypeVar("T")
 

@@ -11,12 +11,12 @@ from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+from corpus_ops.basics.progress import Display
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.engine.base import Engine, Job
-from corpus_ops.engine.limits import SMALLEST_JOB_BYTES, WORKER_BYTES, machine_memory
+from corpus_ops.engine.machine import SMALLEST_JOB_BYTES, WORKER_BYTES, machine_memory
 from corpus_ops.engine.parcels import code_version, other_version, outcome_of, parcel_of
 from corpus_ops.errors import SettingsError, TransientError
-from corpus_ops.naming import format_size
-from corpus_ops.progress import Display
 
 _CONNECT_SECONDS = 15
 _NO_WORKER_SECONDS = 60

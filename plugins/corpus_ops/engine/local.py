@@ -17,10 +17,10 @@ from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 from typing import Any
 
+from corpus_ops.basics.progress import Display, log
 from corpus_ops.engine.base import Context, Engine, Job
-from corpus_ops.engine.limits import plan_workers
+from corpus_ops.engine.machine import plan_workers
 from corpus_ops.errors import TransientError
-from corpus_ops.progress import Display, log
 
 _TRANSFERS = 8
 _MOST_DEATHS = 3

@@ -12,7 +12,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, after_byte_order_mark, next_block
 from corpus_ops.formats.json_rows import LINE_FEED, RETURN, TAB
 from corpus_ops.formats.json_strings import QUOTE, SPACE, WIDTH, Bytes, Numbers
-from corpus_ops.formats.limits import BATCH_ROWS, RowLimit
+from corpus_ops.formats.row_limits import BATCH_ROWS, RowLimit
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros
 

@@ -8,7 +8,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
-from corpus_ops.formats.limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
+from corpus_ops.formats.row_limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros
 

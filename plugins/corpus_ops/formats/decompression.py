@@ -12,8 +12,8 @@ from typing import IO, Any
 import zstandard
 from isal import igzip_lib
 
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.errors import InputError
-from corpus_ops.naming import format_size
 
 CHUNK_BYTES = 1 << 20
 MAGIC = {"zstd": b"\x28\xb5\x2f\xfd", "gzip": b"\x1f\x8b\x08", "bzip2": b"BZh", "xz": b"\xfd7zXZ\0"}

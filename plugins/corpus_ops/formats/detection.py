@@ -1,9 +1,7 @@
 """Which reader a file gets. Its name or the settings decide; nothing is guessed from its content."""
 
-from msgspec import Struct
-
-from corpus_ops.naming import COMPRESSION_BY_SUFFIX
-from corpus_ops.recipe import Format, Source
+from corpus_ops.basics.compression import COMPRESSION_BY_SUFFIX
+from corpus_ops.recipe.reading import Format
 
 FORMAT_BY_SUFFIX: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -18,17 +16,6 @@ FORMAT_BY_SUFFIX: dict[str, Format] = {
     ".md": "text",
     ".rst": "text",
 }
-
-
-class ReadSettings(Struct, frozen=True):
-    text_field: str = "text"
-    format: Format | None = None
-    encoding: str = "utf-8"
-    separator: str | None = None
-
-
-def read_settings(source: Source) -> ReadSettings:
-    return ReadSettings(source.text_field, source.format, source.encoding, source.separator)
 
 
 def format_of(filename: str) -> Format | None:

@@ -14,7 +14,7 @@ from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import no_text_in
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, OPEN_ARRAY, SplitRows, split_rows
-from corpus_ops.formats.limits import BLOCK_BYTES, MAX_DEPTH
+from corpus_ops.formats.row_limits import BLOCK_BYTES, MAX_DEPTH
 from corpus_ops.formats.screening import (
     BROKEN,
     REPAIRED,

@@ -16,7 +16,7 @@ from corpus_ops.formats.arrow_json import as_texts, is_binary, is_string, object
 from corpus_ops.formats.decompression import CHUNK_BYTES, decompressed
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import missing_field, not_a_string
-from corpus_ops.formats.limits import BLOCK_BYTES, RowLimit
+from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.screening import NOT_A_STRING, make_batch, mark_invalid_texts, utf8_fault
 from corpus_ops.formats.tables import Path, field_paths, rows_per_batch, split_table
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import IO, get_args
 
+from corpus_ops.basics.compression import COMPRESSION_BY_SUFFIX
 from corpus_ops.errors import InputError
 from corpus_ops.formats.decoding import as_utf8
 from corpus_ops.formats.decompression import decompressed
-from corpus_ops.formats.detection import FORMAT_BY_SUFFIX, ReadSettings, suffixes_of
+from corpus_ops.formats.detection import FORMAT_BY_SUFFIX, suffixes_of
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.json_reader import read_json
 from corpus_ops.formats.text_reader import read_lines, read_text
-from corpus_ops.naming import COMPRESSION_BY_SUFFIX
-from corpus_ops.recipe import Format
+from corpus_ops.recipe.reading import Format, ReadSettings
 
 
 def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Callable[[], Batch]]:

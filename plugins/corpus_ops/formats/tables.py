@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from corpus_ops.formats.arrow_json import as_texts, objects, plain, to_json
 from corpus_ops.formats.json_strings import Bytes
-from corpus_ops.formats.limits import BLOCK_BYTES
+from corpus_ops.formats.row_limits import BLOCK_BYTES
 from corpus_ops.texts import Texts
 
 Path = tuple[int, ...]

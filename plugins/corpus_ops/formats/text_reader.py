@@ -9,7 +9,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, cut_lines
 from corpus_ops.formats.documents import Batch
-from corpus_ops.formats.limits import RowLimit
+from corpus_ops.formats.row_limits import RowLimit
 from corpus_ops.formats.screening import gather, make_batch, mark_invalid_utf8, utf8_fault
 from corpus_ops.texts import Texts
 

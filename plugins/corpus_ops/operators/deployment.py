@@ -4,10 +4,10 @@ import json
 import os
 from pathlib import Path
 
-from corpus_ops.embedded.environment import RECIPE_VARIABLE, SETTINGS_VARIABLE
-from corpus_ops.progress import Display, log_lines
+from corpus_ops.basics.progress import Display, log_lines
+from corpus_ops.cli.embedded.environment import RECIPE_VARIABLE, SETTINGS_VARIABLE
 from corpus_ops.recipe import Recipe
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 
 # Set by `corpus-ops run --airflow`, in whose process the DAG is parsed and run. The request's URLs may hold
 # secrets, so it must not pass through a file or through Airflow's database.

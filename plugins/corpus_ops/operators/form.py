@@ -7,11 +7,11 @@ from typing import Any
 
 from airflow.sdk import Param
 
+from corpus_ops.basics.names import LATEST, NAME_PATTERN
+from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import LATEST, NAME_PATTERN
 from corpus_ops.operators.form_source import recipe_for_source
 from corpus_ops.recipe import Recipe
-from corpus_ops.redaction import redact
 
 # The recipe key behind each field. The store, connections and `tokenizer.pretrained` (a path) must stay out.
 SETTINGS = {

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import is_url
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.redaction import redact
 
 # A server or fsspec could read these as a way up or out: `..`, a backslash, a control character, a chained URL.
 _WAY_OUT = re.compile(r"(^|/)\.\.([/;?#]|$)|[\\\x00-\x1f]|::")

@@ -7,10 +7,10 @@ from urllib.parse import quote, urlencode
 from airflow.sdk import Asset, AssetAlias, BaseOperator, BaseOperatorLink, Context
 from airflow.sdk.exceptions import DownstreamTasksSkipped
 
-from corpus_ops.naming import LATEST
+from corpus_ops.basics.names import LATEST
 from corpus_ops.operators.stages import StageOperator, fail_for, push_result
 from corpus_ops.pipeline import Outcome
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 from corpus_ops.web.addresses import report_address
 
 EVENT_KEYS = ("snapshot", "snapshot_id", "corpus", "tag", "documents", "tokens")

@@ -9,15 +9,15 @@ from typing import Any, ClassVar, NoReturn
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import PermanentError, SettingsError
-from corpus_ops.naming import LATEST
 from corpus_ops.operators import deployment
 from corpus_ops.operators.connections import credentials_for
 from corpus_ops.operators.form import read_form
 from corpus_ops.operators.schedule import dates_of
 from corpus_ops.pipeline import STAGES, Outcome, run_stage
 from corpus_ops.recipe import Recipe
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
 
 SNAPSHOT_KEY = "snapshot_id"
 

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from corpus_ops.naming import format_size
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.report import charts, totals, wording
 from corpus_ops.store.snapshots import SnapshotManifest
 

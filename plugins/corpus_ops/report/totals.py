@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from corpus_ops.store.snapshots import Share, SnapshotManifest, document_counts
+from corpus_ops.store.snapshots import SnapshotManifest, SourceCounts, document_counts
 
 
 class Total(NamedTuple):
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     left: int
 
 
-def add_up(name: str, shares: Sequence[Share]) -> Total:
+def add_up(name: str, shares: Sequence[SourceCounts]) -> Total:
     fields = ("files", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens")
     sums: dict[str, Any] = {field: sum(getattr(share, field) for share in shares) for field in fields}
     return Total(name, shares[-1].weight if shares else 1.0, **sums, **document_counts(shares))
@@ -50,7 +50,7 @@ def by_source(manifest: SnapshotManifest) -> list[Total]:
 
 def by_drop(manifest: SnapshotManifest) -> list[Total]:
     """The oldest first."""
-    groups: dict[str, list[Share]] = {drop.date: [] for drop in manifest.drops}
+    groups: dict[str, list[SourceCounts]] = {drop.date: [] for drop in manifest.drops}
     for share in manifest.shares:
         groups.setdefault(share.drop, []).append(share)
     return [add_up(date, groups[date]) for date in sorted(groups)]

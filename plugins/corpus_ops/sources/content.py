@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
+from corpus_ops.basics.compression import compression_of
 from corpus_ops.errors import InputError
 from corpus_ops.formats.decompression import MAGIC, decompressed
 from corpus_ops.formats.detection import format_of
-from corpus_ops.naming import compression_of
 from corpus_ops.sources.transfer import Body, Interrupted
 
 _HEAD_SIZE = 1024

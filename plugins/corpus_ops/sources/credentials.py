@@ -10,9 +10,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import msgspec
 from msgspec import Struct, field
 
+from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.redaction import guard_library_logs, redact, scrub, without_user_info
 from corpus_ops.errors import SettingsError
-from corpus_ops.naming import is_url
-from corpus_ops.redaction import guard_library_logs, redact, scrub, without_user_info
 
 S3_SCHEMES = ("s3", "s3a")
 _opening = threading.Lock()

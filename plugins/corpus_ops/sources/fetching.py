@@ -7,9 +7,9 @@ from typing import IO
 
 from msgspec import Struct
 
+from corpus_ops.basics.redaction import is_http, redact
 from corpus_ops.errors import InputError
 from corpus_ops.recipe import Source
-from corpus_ops.redaction import is_http, redact
 from corpus_ops.sources import content, local
 from corpus_ops.sources.credentials import S3_SCHEMES, Credentials, scheme_of
 from corpus_ops.sources.files import SourceFile

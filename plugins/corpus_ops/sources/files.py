@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from corpus_ops.redaction import redact
+from corpus_ops.basics.redaction import redact
 
 UNDATED = ""
 

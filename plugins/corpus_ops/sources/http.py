@@ -14,9 +14,9 @@ from urllib.parse import quote, unquote, urljoin
 import urllib3
 from urllib3 import BaseHTTPResponse, exceptions
 
+from corpus_ops.basics.compression import compression_of
+from corpus_ops.basics.redaction import guard_library_logs, is_http, redact, scrub
 from corpus_ops.errors import CorpusError, InputError, SettingsError
-from corpus_ops.naming import compression_of
-from corpus_ops.redaction import guard_library_logs, is_http, redact, scrub
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Resume
 

@@ -1,9 +1,9 @@
 """Which files a source holds, by drop."""
 
+from corpus_ops.basics.redaction import is_http, redact
 from corpus_ops.errors import SettingsError
 from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
-from corpus_ops.redaction import is_http, redact
 from corpus_ops.sources.credentials import S3_SCHEMES, Credentials, scheme_of
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
 from corpus_ops.sources.local import LocalTree

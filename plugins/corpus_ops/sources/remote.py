@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, unquote
 
+from corpus_ops.basics.redaction import scrub
 from corpus_ops.errors import CorpusError, InputError, SettingsError
-from corpus_ops.redaction import scrub
 from corpus_ops.sources.credentials import Credentials, open_filesystem, scheme_of, secrets_of
 from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing
 from corpus_ops.sources.tree import Entry, Tree

@@ -8,8 +8,8 @@ from typing import Any
 from botocore import exceptions
 from fsspec.asyn import sync
 
+from corpus_ops.basics.redaction import scrub
 from corpus_ops.errors import CorpusError, InputError
-from corpus_ops.redaction import scrub
 from corpus_ops.sources.credentials import Credentials, open_filesystem, secrets_of
 from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Resume
 from corpus_ops.sources.tree import Entry, Tree

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from corpus_ops.basics.redaction import printable, redact
 from corpus_ops.errors import InputError, SettingsError
-from corpus_ops.redaction import printable, redact
 from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
 from corpus_ops.sources.transfer import Patience, Result, persist

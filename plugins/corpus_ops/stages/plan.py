@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 
-from corpus_ops.naming import is_url, parse_size
+from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.redaction import redact
+from corpus_ops.basics.sizes import parse_size
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.redaction import redact
 from corpus_ops.stages.run import Run
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import Shuffled, Tokenized
+from corpus_ops.store.manifests import PartitionSet, TokenSet
 from corpus_ops.store.snapshots import SnapshotManifest
 from corpus_ops.store.store import Store
 
@@ -63,12 +64,12 @@ def read_blocklist(recipe: Recipe) -> bytes:
 def require_files(store: Store, snapshot: SnapshotManifest) -> None:
     """A look at sizes, so that no tag is set to, or left at, a snapshot with a hole. `verify` checks the contents."""
     files = [snapshot.tokenizer.file]
-    store.prefetch((each.partitions for each in snapshot.runs), Shuffled)
-    store.prefetch((each.tokens for each in snapshot.runs), Tokenized)
+    store.prefetch((each.partitions for each in snapshot.runs), PartitionSet)
+    store.prefetch((each.tokens for each in snapshot.runs), TokenSet)
     for sorted_run in snapshot.runs:
-        for partition in store.load(sorted_run.partitions, Shuffled).partitions:
+        for partition in store.load(sorted_run.partitions, PartitionSet).partitions:
             files += [partition.file, partition.keys]
-        for tokens in store.load(sorted_run.tokens, Tokenized).files:
+        for tokens in store.load(sorted_run.tokens, TokenSet).files:
             files += [tokens.file, tokens.lengths, *tokens.sidecars]
     for file, size in zip(files, store.backend.sizes([file.path for file in files]), strict=True):
         if size != file.size:

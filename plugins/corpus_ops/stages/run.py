@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct, field
 
+from corpus_ops.basics.progress import Display
 from corpus_ops.engine import Context, Engine, Job, open_engine
 from corpus_ops.errors import ScratchLost, SettingsError, TransientError
-from corpus_ops.jobs.startup import check_store
-from corpus_ops.progress import Display
 from corpus_ops.recipe import Recipe
-from corpus_ops.request import Request
+from corpus_ops.stages.request import Request
+from corpus_ops.stages.startup import check_store
 from corpus_ops.store import layout, leases
 from corpus_ops.store.log import Log
-from corpus_ops.store.manifests import Shuffled
+from corpus_ops.store.manifests import PartitionSet
 from corpus_ops.store.snapshots import Drop, SnapshotManifest
 from corpus_ops.store.store import Store
 
@@ -54,7 +54,7 @@ class RunManifest(Struct, kw_only=True):
             self.notices.append(text)
 
 
-class Task(NamedTuple):
+class Resumable(NamedTuple):
     """A job that leaves a receipt in its artifact."""
 
     artifact: str
@@ -76,7 +76,7 @@ class Run:
     def recipe(self) -> Recipe:
         return self.request.recipe
 
-    def resume(self, activity: str, tasks: list[Task], kind: type[T]) -> list[T]:
+    def resume(self, activity: str, tasks: list[Resumable], kind: type[T]) -> list[T]:
         """The result of each task. Only those without a receipt run."""
         receipts = {artifact: self.store.receipts(artifact, kind) for artifact in {task.artifact for task in tasks}}
         left = [task for task in tasks if task.number not in receipts[task.artifact]]
@@ -114,7 +114,7 @@ class Run:
         done = {each for each in manifest.scratch if not (manifest.problems and each.startswith(layout.Kind.DOWNLOAD))}
         if present := {f"{layout.Kind.SPILL}/{name}" for name in self.store.backend.children(layout.Kind.SPILL)}:
             for sorted_run in self.store.load(manifest.snapshot, SnapshotManifest).runs:
-                done |= present.intersection(self.store.load(sorted_run.partitions, Shuffled).spills)
+                done |= present.intersection(self.store.load(sorted_run.partitions, PartitionSet).spills)
         self.store.discard(*done)
         manifest.scratch = set()
 

@@ -9,8 +9,8 @@ from typing import Any, cast
 
 from msgspec import Struct, field
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import DamagedError, DamagedFile
-from corpus_ops.naming import LATEST
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import Listing, RawFile
 from corpus_ops.store.store import Store, seal

@@ -82,7 +82,7 @@ class Spill(Struct, frozen=True):
     runs: list[File]
 
 
-class Unit(Struct, frozen=True):
+class Group(Struct, frozen=True):
     """A scan in its place in a corpus."""
 
     drop: str
@@ -91,8 +91,8 @@ class Unit(Struct, frozen=True):
     weight: float
 
 
-class UnitVerdicts(Struct, frozen=True):
-    unit: Unit
+class GroupVerdicts(Struct, frozen=True):
+    unit: Group
     file: File  # a page per segment
     selection: str  # a hash of which rows are kept, on which side and how often
     files: int
@@ -108,7 +108,7 @@ class UnitVerdicts(Struct, frozen=True):
 
 class Verdicts(Struct, frozen=True):
     drop: str
-    units: list[UnitVerdicts]
+    units: list[GroupVerdicts]
 
 
 class PartitionKeys(Struct, frozen=True):
@@ -125,12 +125,12 @@ class Partition(Struct, frozen=True):
     text_bytes: int
 
 
-class Shuffled(Struct, frozen=True):
+class PartitionSet(Struct, frozen=True):
     """One sorted run of the corpus's order: a drop, or all of them."""
 
     label: str
     seed: int
-    units: list[Unit]
+    units: list[Group]
     spills: list[str]
     partitions: list[Partition]
 
@@ -173,7 +173,7 @@ class TokenFile(Struct, frozen=True):
     samples: list[Sample]
 
 
-class Tokenized(Struct, frozen=True):
+class TokenSet(Struct, frozen=True):
     partitions: str
     tokenizer_sha256: str
     format: str

@@ -14,7 +14,7 @@ from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from corpus_ops.store import layout
-from corpus_ops.store.backend import Draft
+from corpus_ops.store.backends.contract import Draft
 from corpus_ops.store.manifests import File
 from corpus_ops.store.store import Store
 

@@ -6,13 +6,13 @@ from typing import Any
 from msgspec import Struct
 
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import DROPPED, Sample, Shuffled, Tokenized, TokenizerManifest
+from corpus_ops.store.manifests import DROPPED, PartitionSet, Sample, TokenizerManifest, TokenSet
 from corpus_ops.store.store import Store
 
 _ALWAYS_SHOWN = ("duplicate", "rejected", "empty")
 
 
-class Share(Struct, frozen=True):
+class SourceCounts(Struct, frozen=True):
     """What one source gave in one drop. read = kept + the sum of `dropped`."""
 
     drop: str  # "" is the undated drop
@@ -37,7 +37,7 @@ class Drop(Struct, frozen=True):
     verdicts: str
 
 
-class SortedRun(Struct, frozen=True):
+class Output(Struct, frozen=True):
     partitions: str
     tokens: str
 
@@ -51,13 +51,13 @@ class SnapshotManifest(Struct, frozen=True):
     token_format: str
     settings: dict[str, Any]  # the recipe as nested tables, without secrets or machine settings
     drops: list[Drop]
-    runs: list[SortedRun]
+    runs: list[Output]
     blocklist: str | None
     tokenizer_artifact: str
     tokenizer: TokenizerManifest
     sample_bytes_per_token: float | None  # on the drops that the tokenizer learned from; end tokens left out
     partition_count: int
-    shares: list[Share]
+    shares: list[SourceCounts]
     length_histogram: list[int]  # entry i counts the kept documents of 2**i up to 2**(i + 1) bytes
     samples: list[Sample]
     rejected_files: list[str]  # relative to the store
@@ -74,7 +74,7 @@ def report_path(snapshot_id: str) -> str:
     return layout.report_file(snapshot_artifact(snapshot_id))
 
 
-def document_counts(shares: Iterable[Share]) -> dict[str, Any]:
+def document_counts(shares: Iterable[SourceCounts]) -> dict[str, Any]:
     """Totals as `--json` prints them. Reasons that only a setting can bring appear when they occur."""
     shares = list(shares)
     dropped = {reason.word: sum(share.dropped.get(reason.word, 0) for share in shares) for reason in DROPPED}
@@ -87,8 +87,8 @@ def document_counts(shares: Iterable[Share]) -> dict[str, Any]:
 def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:
     """A snapshot's counts, and its files by drop and index. Without one the keys are the same, and empty."""
     runs, shares = (snapshot.runs, snapshot.shares) if snapshot else ([], [])
-    partitions = [partition for run in runs for partition in store.load(run.partitions, Shuffled).partitions]
-    token_files = [file for run in runs for file in store.load(run.tokens, Tokenized).files]
+    partitions = [partition for run in runs for partition in store.load(run.partitions, PartitionSet).partitions]
+    token_files = [file for run in runs for file in store.load(run.tokens, TokenSet).files]
     return {
         "snapshot": snapshot and store.url(snapshot_artifact(snapshot.id)),
         "snapshot_id": snapshot and snapshot.id,

@@ -11,7 +11,7 @@ import msgspec
 
 from corpus_ops.errors import CorpusError, DamagedError, DamagedFile, ScratchLost, SettingsError
 from corpus_ops.store import layout
-from corpus_ops.store.backend import open_backend
+from corpus_ops.store.backends import open_backend
 from corpus_ops.store.manifests import File, Listing, RawFile
 
 if TYPE_CHECKING:

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from corpus_ops.tokenization.base import Tokenizer
-    from corpus_ops.tokenization.bpe import BPETokenizer
+    from corpus_ops.tokenization.bpe.tokenizer import BPETokenizer
     from corpus_ops.tokenization.bytes_tokenizer import BytesTokenizer
     from corpus_ops.tokenization.loading import load_tokenizer
-    from corpus_ops.tokenization.word_bpe import WordBPETokenizer
+    from corpus_ops.tokenization.word_bpe.tokenizer import WordBPETokenizer
 
 __all__ = ["BPETokenizer", "BytesTokenizer", "Tokenizer", "WordBPETokenizer", "load_tokenizer"]
 _MODULES = {
-    "BPETokenizer": "bpe",
+    "BPETokenizer": "bpe.tokenizer",
     "BytesTokenizer": "bytes_tokenizer",
     "Tokenizer": "base",
-    "WordBPETokenizer": "word_bpe",
+    "WordBPETokenizer": "word_bpe.tokenizer",
     "load_tokenizer": "loading",
 }
 

@@ -30,7 +30,7 @@ app = FastAPI(openapi_url=None)
 
 @app.get("/reports/{dag_id}", dependencies=[Depends(requires_access_dag("GET", DagAccessEntity.XCOM))])
 def report(dag_id: str, run_id: str, session: SessionDep, task_id: str | None = None) -> HTMLResponse:
-    from corpus_ops.store.backend import open_backend
+    from corpus_ops.store.backends import open_backend
     from corpus_ops.store.snapshots import report_path
 
     query = XComModel.get_many(key=SNAPSHOT_KEY, dag_ids=dag_id, run_id=run_id, task_ids=task_id)

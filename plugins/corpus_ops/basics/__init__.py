@@ -1,0 +1,1 @@
+"""Small helpers that every room uses. They know nothing of recipes or stores."""

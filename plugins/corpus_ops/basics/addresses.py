@@ -1,0 +1,13 @@
+"""Paths and URLs as users write them."""
+
+import os
+import re
+
+
+def is_url(uri: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", uri) is not None
+
+
+def names_file(typed: str, uri: str) -> bool:
+    """Whether a user's words mean the file at `uri`: its address, the end of it, or a relative path to it."""
+    return f"/{uri}".endswith(f"/{typed}") or uri == os.path.abspath(typed)  # noqa: PTH100 - links stay as typed

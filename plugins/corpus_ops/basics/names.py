@@ -1,0 +1,17 @@
+"""The names that users give to corpora, sources and tags."""
+
+import re
+
+from corpus_ops.errors import SettingsError
+
+LATEST = "latest"
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+
+
+def check_name(what: str, name: str) -> str:
+    """Corpus, source and tag names become parts of paths."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise SettingsError(
+            f"{what} {name!r} must be up to 100 letters, digits, '.', '_' or '-', and start with no sign"
+        )
+    return name

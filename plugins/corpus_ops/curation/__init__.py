@@ -1,1 +1,0 @@
-"""Cleaning and near-duplicate detection over batches of text. Nothing here knows of stores."""

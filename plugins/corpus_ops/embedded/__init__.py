@@ -1,5 +1,0 @@
-"""An Airflow of our own, started as subprocesses. Nothing here imports Airflow."""
-
-from corpus_ops.embedded.dag_run import run_dag
-
-__all__ = ["run_dag"]

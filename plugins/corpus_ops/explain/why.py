@@ -1,0 +1,121 @@
+"""Explains the fate of a text, or of a row of a source file."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from corpus_ops.basics.addresses import names_file
+from corpus_ops.basics.digests import copies_of, shuffle_keys
+from corpus_ops.basics.phrases import drop_label, some_of
+from corpus_ops.errors import SettingsError
+from corpus_ops.explain.origins import Origins
+from corpus_ops.store.index_rows import KEY, ROW, VERDICT
+from corpus_ops.store.manifests import PartitionSet, Reason, TokenSet
+from corpus_ops.store.pages import PageReader
+
+_MOST_EXPLAINED = 20
+
+
+def digest_of_text(origins: Origins, text: str) -> str:
+    text = text.encode(errors="replace").decode()
+    if origins.snapshot.settings["clean"]["nfc"]:
+        text = unicodedata.normalize("NFC", text)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
+    """The first occurrences of the text, the first copy first."""
+    words = np.frombuffer(bytes.fromhex(digest), "<u8")
+    found: list[tuple[int, np.void]] = []
+    count = 0
+    for unit in range(len(origins.units)):
+        for segment in origins.scan(unit).segments:
+            rows = PageReader(origins.store, segment.table).read_rows(ROW, "prefix", words[0], words[0])
+            rows = rows[(rows["digest"] == words).all(axis=1)]
+            found += [(unit, row) for row in rows[: _MOST_EXPLAINED - len(found)]]
+            count += len(rows)
+    return _answer(origins, digest.lower(), count, found)
+
+
+def why_line(origins: Origins, file: str, line: int, drop: str | None = None) -> dict[str, Any]:
+    matches = [
+        (unit, number, raw)
+        for unit, judged in enumerate(origins.units)
+        if drop in (None, judged.unit.drop)
+        for number, raw in enumerate(origins.files(unit))
+        if names_file(file, raw.uri)
+    ]
+    if not matches:
+        raise SettingsError(f"the snapshot {origins.snapshot.id} has no source file {file}")
+    if len(matches) > 1:
+        places = some_of([f"{raw.uri} in {drop_label(origins.units[unit].unit.drop)}" for unit, _, raw in matches])
+        raise SettingsError(f"{file} could be {places}: give more of its path, or --date")
+    unit, number, raw = matches[0]
+    for segment in origins.scan(unit).segments:
+        rows = PageReader(origins.store, segment.table).read().view(ROW)
+        if len(rows := rows[(rows["file"] == number) & (rows["line"] == line)]):
+            rows = rows[np.argsort(rows["row"])]
+            digest = origins.describe(unit, rows[0])["digest"]
+            return _answer(origins, digest, len(rows), [(unit, row) for row in rows[:_MOST_EXPLAINED]])
+    raise SettingsError(f"no row starts on line {line} of {raw.uri}: it is blank, or past the end")
+
+
+def _answer(origins: Origins, digest: str | None, count: int, found: list[tuple[int, np.void]]) -> dict[str, Any]:
+    occurrences = [_explain(origins, unit, row) for unit, row in found]
+    kept = any(occurrence["kept"] for occurrence in occurrences)
+    return {"snapshot": origins.snapshot.id, "digest": digest, "kept": kept, "count": count, "occurrences": occurrences}
+
+
+def _explain(origins: Origins, unit: int, row: np.void) -> dict[str, Any]:
+    page = origins.segment_of(unit, int(row["row"]))
+    verdicts = PageReader(origins.store, origins.units[unit].file).read(page, page + 1).view(VERDICT)
+    reason, winner = verdicts[row["row"] - origins.scan(unit).segments[page].first_row].tolist()
+    kept = reason <= Reason.HOLDOUT
+    explanation = origins.describe(unit, row) | {"verdict": Reason(reason).word, "kept": kept}
+    if kept:
+        explanation["places"] = list(_places(origins, unit, row, reason == Reason.HOLDOUT))
+    if winner >= 0:
+        explanation["winner"] = origins.describe(*origins.at_position(winner))
+    if reason == Reason.REJECTED:
+        explanation |= _rejection(origins, unit, row)
+    return explanation
+
+
+def _places(origins: Origins, unit: int, row: np.void, holdout: bool) -> Iterator[dict[str, Any]]:
+    store, own = origins.store, origins.units[unit].unit
+    digests = row["digest"].reshape(1, 4)
+    copies = np.arange(1 if holdout else copies_of(digests, own.weight)[0])
+    runs = origins.snapshot.runs
+    run = runs[0] if len(runs) == 1 else runs[[drop.date for drop in origins.snapshot.drops].index(own.drop)]
+    shuffled, tokenized = store.load(run.partitions, PartitionSet), store.load(run.tokens, TokenSet)
+    for key in shuffle_keys(shuffled.seed, digests, copies):
+        for partition, tokens in zip(shuffled.partitions, tokenized.files, strict=True):
+            reader = PageReader(store, partition.keys)
+            for page in reader.pages_around(key, key) if partition.holdout == holdout else ():
+                keys = reader.read(page, page + 1).view(KEY)
+                for index in np.flatnonzero((keys["key"] == key) & (keys["tie"] == digests[0, 1])).tolist():
+                    lengths = PageReader(store, tokens.lengths).read(page, page + 1).view("<u4")
+                    ids = PageReader(store, tokens.file)
+                    before = (ids.offset(page + 1) - ids.offset(1)) // np.dtype(tokenized.dtype).itemsize
+                    yield {
+                        "partition": store.url(partition.file.path),
+                        "line": reader.offset(page) // KEY.itemsize + index + 1,
+                        "token_file": store.url(tokens.file.path),
+                        "offset": before + int(lengths[:index].sum()),
+                        "tokens": int(lengths[index]),
+                    }
+
+
+def _rejection(origins: Origins, unit: int, row: np.void) -> dict[str, str]:
+    scan = origins.scan(unit)
+    assert scan.rejected_file
+    with origins.store.open_file(scan.rejected_file) as file:
+        records = map(msgspec.json.decode, file)
+        record = next(
+            each for each in records if (each["file"], each["line"]) == (scan.names[row["file"]], row["line"])
+        )
+    return {"reason": record["reason"], "kept_aside_in": origins.store.url(scan.rejected_file.path)}

@@ -1,1 +1,0 @@
-"""What workers do. Planners import these modules too, so Numba is imported only inside a job."""

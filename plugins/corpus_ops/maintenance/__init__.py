@@ -1,1 +1,0 @@
-"""What an operator asks of a store: what it holds, why, whether it is whole, and what may go."""

@@ -1,0 +1,29 @@
+"""The settings of a source that decide how its files become documents."""
+
+import codecs
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from corpus_ops.errors import SettingsError
+from corpus_ops.recipe.section import Section
+
+Format = Literal["jsonl", "json", "parquet", "csv", "tsv", "text", "lines"]
+
+
+class ReadSettings(Section, frozen=True, kw_only=True):
+    text_field: str = "text"
+    format: Format | None = None
+    encoding: str = "utf-8"
+    separator: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise SettingsError(f"unknown encoding {self.encoding!r}") from None
+
+
+def read_settings(source: ReadSettings) -> ReadSettings:
+    """Those settings alone, without the rest of the source."""
+    return ReadSettings(**{name: getattr(source, name) for name in ReadSettings.__struct_fields__})

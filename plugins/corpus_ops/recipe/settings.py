@@ -1,0 +1,213 @@
+"""All settings of one corpus, typed and validated in one place."""
+
+import hashlib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.names import check_name
+from corpus_ops.basics.redaction import redact
+from corpus_ops.basics.sizes import parse_size
+from corpus_ops.errors import SettingsError
+from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
+from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.recipe.section import Section
+
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+_END_WORDS = ("endoftext", "eos", "eot", "eod")
+
+
+class Source(ReadSettings, frozen=True, kw_only=True):
+    name: str
+    uri: Annotated[str, Meta(min_length=1)]
+    weight: Annotated[float, Meta(ge=0, le=100)] = 1.0
+    url_list: bool = False
+    conn_id: str | None = None
+    sha256: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")] | None = None
+
+    def __post_init__(self) -> None:
+        check_name("source name", self.name)
+        super().__post_init__()
+
+
+class Clean(Section, frozen=True, kw_only=True):
+    max_rejected: Fraction = 0.01
+    nfc: bool = False
+    min_chars: Annotated[int, Meta(ge=0)] = 0
+
+
+class Dedup(Section, frozen=True, kw_only=True):
+    near: bool = False
+    blocklist: str | None = None
+
+
+class Shuffle(Section, frozen=True, kw_only=True):
+    seed: int | Literal["random"] = 42
+    partitions: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    filename: Any = DEFAULT_FILENAME  # a template with {index}, or in Python a function of the index
+    scope: Literal["drop", "corpus"] = "drop"
+    holdout: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+
+    def __post_init__(self) -> None:
+        partition_names(self.filename, min(self.partitions or 1, 1000))
+
+
+class TokenizerSettings(Section, frozen=True, kw_only=True):
+    kind: Literal["bpe", "word-bpe", "bytes"] = "bpe"
+    vocab_size: Annotated[int, Meta(ge=2, le=1 << 21)] = 32768
+    split: Literal["o200k", "gpt2", "llama3"] = "o200k"
+    special_tokens: tuple[Annotated[str, Meta(min_length=1)], ...] = ("<|endoftext|>",)
+    sample: str | int = "2GB"
+    pretrained: str | None = None
+    end_token: str | None = None
+
+    def __post_init__(self) -> None:
+        parse_size("tokenizer.sample", self.sample)
+        if self.pretrained:
+            return
+        if not self.special_tokens or len(set(self.special_tokens)) < len(self.special_tokens):
+            raise SettingsError("tokenizer.special_tokens must hold the end token, and no token twice")
+        if self.end_token is not None and self.end_token not in self.special_tokens:
+            raise SettingsError(f"tokenizer.end_token {self.end_token!r} is not among tokenizer.special_tokens")
+        if self.evident_end_token is None:
+            raise SettingsError("set tokenizer.end_token to the one of tokenizer.special_tokens that ends a document")
+        if self.kind == "bpe" and self.vocab_size < (least := 256 + len(self.special_tokens)):
+            raise SettingsError(f"tokenizer.vocab_size must be at least {least}: 256 bytes and the special tokens")
+
+    @property
+    def evident_end_token(self) -> str | None:
+        """Of a tokenizer that we make ourselves."""
+        usual = (
+            token
+            for token in self.special_tokens
+            if re.sub(r"[\W_]", "", token).lower() in _END_WORDS or token == "</s>"
+        )
+        return self.end_token or next(usual, self.special_tokens[0] if len(self.special_tokens) == 1 else None)
+
+
+class Tokens(Section, frozen=True, kw_only=True):
+    format: Literal["megatron", "datatrove", "llm.c"] = "megatron"
+
+
+class Recipe(Section, frozen=True, kw_only=True):
+    """Build one with `Recipe.load(path)` or `Recipe.from_dict(settings)`."""
+
+    name: str = "corpus"
+    store: Annotated[str, Meta(min_length=1)] = "store"
+    store_conn_id: str | None = None
+    schedule: str = "0 0 * * *"
+    allowed_sources: tuple[str, ...] = ()
+    workers: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    memory: str | int | None = None
+    cluster: str | None = None
+    keep_days: Annotated[float, Meta(ge=0)] = 30
+    sources: tuple[Source, ...] = ()
+    clean: Clean = field(default_factory=Clean)
+    dedup: Dedup = field(default_factory=Dedup)
+    shuffle: Shuffle = field(default_factory=Shuffle)
+    tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
+    tokens: Tokens = field(default_factory=Tokens)
+
+    def __post_init__(self) -> None:
+        check_name("corpus name", self.name)
+        if self.memory is not None:
+            parse_size("memory", self.memory)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a TOML recipe. Its paths are relative to its folder."""
+        path = Path(path)
+        try:
+            return cls.from_dict(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+        except OSError as error:
+            raise SettingsError(f"cannot read the recipe {path}: {error.strerror}") from None
+        except ValueError as error:
+            raise SettingsError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> Self:
+        """Validate `settings`, shaped like the TOML file, and make its paths absolute against `folder`."""
+        try:
+            recipe = msgspec.convert(_plain(settings), cls)
+        except msgspec.ValidationError as error:
+            raise SettingsError(str(error).replace("`$.", "`").replace("Object contains u", "U")) from None
+        names = [source.name for source in recipe.sources]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise SettingsError(f"two sources are named {repeated[0]!r}")
+        return recipe._anchored(Path(folder).absolute())
+
+    def validated(self) -> Self:
+        """Check a recipe that was built in Python as strictly as one from a file."""
+        return self.from_dict(_plain(self))
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with dotted keys replaced, as in `{"shuffle.seed": 7}`. `sources.KEY` sets KEY of every source."""
+        tree = _plain(self)
+        for key, value in settings.items():
+            section, _, name = key.rpartition(".")
+            tables = [tree] if not section else tree[section] if section == "sources" else [tree.get(section)]
+            for table in tables:
+                if not isinstance(table, dict) or name not in table:
+                    raise SettingsError(f"unknown setting {key!r}")
+                table[name] = value
+        return self.from_dict(tree)
+
+    def with_sources(self, uris: Iterable[str]) -> Self:
+        """The corpus of sources typed on the command line or in the form. It is named after them."""
+        sources: dict[str, str] = {}
+        for uri in uris:
+            uri = _anchor(uri, Path.cwd())
+            if sources.setdefault(name := _name_after(uri), uri) != uri:
+                raise SettingsError(f"the sources {name} differ only in a secret: name them in a recipe's [[sources]]")
+        names = list(sources)
+        name = names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-{_short_hash(' '.join(names))}"
+        return self.with_settings({"name": name, "sources": [{"name": key, "uri": sources[key]} for key in names]})
+
+    def _anchored(self, folder: Path) -> Self:
+        replace = msgspec.structs.replace
+        blocklist, pretrained = self.dedup.blocklist, self.tokenizer.pretrained
+        if pretrained and (pretrained.endswith(".json") or (folder / pretrained).exists()):
+            pretrained = _anchor(pretrained, folder)
+        return replace(
+            self,
+            store=_anchor(self.store, folder).rstrip("/"),
+            allowed_sources=tuple(_anchor(prefix, folder) for prefix in self.allowed_sources),
+            sources=tuple(replace(source, uri=_anchor(source.uri, folder)) for source in self.sources),
+            dedup=replace(self.dedup, blocklist=blocklist and _anchor(blocklist, folder)),
+            tokenizer=replace(self.tokenizer, pretrained=pretrained),
+        )
+
+
+def _anchor(uri: str, folder: Path) -> str:
+    uri = uri.removeprefix("file://")
+    return uri if is_url(uri) or not uri else os.path.normpath(folder / Path(uri).expanduser())
+
+
+def _name_after(uri: str) -> str:
+    # A renewed signature or password leaves the name alone.
+    public = redact(uri)
+    stems = [re.sub(r"[^A-Za-z0-9_]+", "-", part.split(".")[0]).strip("-_") for part in public.split("?")[0].split("/")]
+    stem = next((stem for stem in reversed(stems) if stem and stem != "date"), "source")
+    return f"{stem[:40]}-{_short_hash(public)}"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+
+
+def _plain(value: Any) -> Any:
+    """Dicts and lists all the way down; unlike `msgspec.to_builtins`, it lets a file name function through."""
+    if isinstance(value, Struct):
+        value = msgspec.structs.asdict(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,166 @@
+"""A published corpus, as Python sees it."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_ops.basics.names import LATEST
+from corpus_ops.errors import SettingsError
+from corpus_ops.snapshot import streams
+from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot
+from corpus_ops.store import layout
+from corpus_ops.store.manifests import DROPPED, File, PartitionSet, TokenSet
+from corpus_ops.store.pages import PageReader
+from corpus_ops.store.snapshots import SnapshotManifest, describe
+from corpus_ops.store.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from corpus_ops.tokenization import Tokenizer
+
+
+class Snapshot:
+    """It never changes, whatever happens to its tag. Every byte that it gives has been checked."""
+
+    def __init__(self, store: Store, artifact: str) -> None:
+        self._store, self._artifact = store, artifact
+        self._manifest = store.load(artifact, SnapshotManifest)
+        self.id: str = self._manifest.id
+        self.corpus: str = self._manifest.corpus
+        self.uri: str = store.url(artifact)
+        self.vocab_size: int = self._manifest.tokenizer.vocab_size
+        self.end_id: int = self._manifest.tokenizer.end_id
+
+    @classmethod
+    def open(
+        cls, store: str | os.PathLike[str], tag: str = LATEST, *, corpus: str | None = None, conn_id: str | None = None
+    ) -> Self:
+        """Open a tag or a snapshot id of a store; or, given a snapshot's own URI, that snapshot.
+
+        `corpus` is needed where the store holds several.
+        """
+        root = os.fspath(store)
+        if match := re.fullmatch(rf"(.+)/{layout.Kind.SNAPSHOT}/({SNAPSHOT_ID})/?", root):
+            root, tag = match.groups()
+        opened = existing_store(root, conn_id)
+        return cls(opened, find_snapshot(opened, corpus, tag))
+
+    def __repr__(self) -> str:
+        return f"<Snapshot {self.id} of {self.corpus}: {self.counts['kept']:,} documents, {self.tokens:,} tokens>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For the worker processes of a data loader."""
+        return type(self), (self._store, self._artifact)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The counts and files that `corpus-ops run --json` prints."""
+        return describe(self._store, self._manifest)
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return self.summary["documents"]
+
+    @property
+    def tokens(self) -> int:
+        return self.summary["tokens"]
+
+    @property
+    def partitions(self) -> list[str]:
+        return self.summary["partitions"]
+
+    @property
+    def token_files(self) -> list[str]:
+        return self.summary["token_files"]
+
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        from corpus_ops.tokenization import load_tokenizer
+
+        file = self._manifest.tokenizer.file
+        return load_tokenizer(self._store.read_file(file), self._store.url(file.path))
+
+    def documents(
+        self, *, rank: int = 0, world_size: int = 1, start: int = 0, cycle: bool = False, holdout: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """`{"text", "meta"}` rows in the shuffle order of the whole corpus.
+
+        The ranks take rows in turn. To resume, pass as `start` how many this rank has had.
+        """
+        return streams.documents(self._store, self._runs, streams.Portion(rank, world_size, start, cycle, holdout))
+
+    def batches(
+        self,
+        sequence_length: int,
+        batch_size: int = 1,
+        *,
+        rank: int = 0,
+        world_size: int = 1,
+        start: int = 0,
+        cycle: bool = False,
+        holdout: bool = False,
+    ) -> Iterator[NDArray[np.int64]]:
+        """Arrays of shape (batch_size, sequence_length), cut from the tokens of `documents()` with their end tokens.
+
+        The ranks take batches in turn, and each gets as many. To resume, pass as `start` how many this rank has had.
+        """
+        if min(sequence_length, batch_size) < 1:
+            raise SettingsError(f"sequence_length and batch_size must be positive, not {sequence_length}, {batch_size}")
+        portion = streams.Portion(rank, world_size, start, cycle, holdout)
+        return streams.batches(self._store, self._runs, self._tokenized, (batch_size, sequence_length), portion)
+
+    def token_arrays(self, *, holdout: bool = False) -> Sequence[NDArray[Any]]:
+        """The ids of each token file as a read-only memory map. A file is checked, and mapped, when it is asked for."""
+        files = [(file.file, run.dtype) for run in self._tokenized for file in run.files if file.holdout == holdout]
+        return _TokenArrays(self._store, files)
+
+    def stats(self) -> "pd.DataFrame":
+        """A row for each drop and source."""
+        import pandas as pd
+
+        before = "drop", "source", "weight", "files", "read", "kept", "holdout"
+        after = "repaired", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens"
+        rows = [
+            [
+                *(getattr(share, name) for name in before),
+                *(share.dropped.get(reason.word, 0) for reason in DROPPED),
+                *(getattr(share, name) for name in after),
+            ]
+            for share in self._manifest.shares
+        ]
+        return pd.DataFrame(rows, columns=[*before, *(reason.word for reason in DROPPED), *after])
+
+    @property
+    def _runs(self) -> list[PartitionSet]:
+        return [self._store.load(run.partitions, PartitionSet) for run in self._manifest.runs]
+
+    @property
+    def _tokenized(self) -> list[TokenSet]:
+        return [self._store.load(run.tokens, TokenSet) for run in self._manifest.runs]
+
+
+class _TokenArrays(Sequence[NDArray[Any]]):
+    def __init__(self, store: Store, files: list[tuple[File, str]]) -> None:
+        self._store, self._files = store, files
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[Any]: ...
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> NDArray[Any] | Self:
+        if isinstance(index, slice):
+            return type(self)(self._store, self._files[index])
+        file, dtype = self._files[index]
+        header_bytes = PageReader(self._store, file).offset(1)
+        with self._store.open_file(file) as opened:
+            # An empty file cannot be mapped.
+            return np.memmap(opened, dtype, "r", header_bytes) if file.size > header_bytes else np.empty(0, dtype)

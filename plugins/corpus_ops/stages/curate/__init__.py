@@ -1,0 +1,1 @@
+"""Parses and cleans each source file, and hashes its documents. No other stage reads a source file's format."""

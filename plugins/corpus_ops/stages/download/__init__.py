@@ -1,0 +1,1 @@
+"""Lists the sources, and copies their new and changed files into the store."""

@@ -1,0 +1,1 @@
+"""Makes the snapshot, and moves the tag to it."""

@@ -1,0 +1,1 @@
+"""Writes a token file for each partition."""

@@ -1,0 +1,134 @@
+"""Writes the token file of one partition."""
+
+import codecs
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_ops.engine import Context
+from corpus_ops.formats.documents import Documents
+from corpus_ops.formats.token_files import LAYOUTS
+from corpus_ops.stages.shuffle.gathering import Spilled, all_pages, partition_frames
+from corpus_ops.store.index_rows import Table
+from corpus_ops.store.manifests import File, Group, Partition, Sample, TokenFile, TokenizerManifest
+from corpus_ops.store.pages import PageWriter, writing
+from corpus_ops.store.store import Store
+
+if TYPE_CHECKING:
+    from corpus_ops.tokenization.base import Tokenizer
+
+_SAMPLE_DOCUMENTS = 4
+_SAMPLE_TOKENS = 160
+_LARGEST_CACHE_BYTES = 512 << 20
+
+# A worker keeps the last tokenizer, and with it the words that it has already encoded.
+_loaded: dict[str, "Tokenizer"] = {}
+
+
+@dataclass(frozen=True)
+class Encoding:
+    stem: str  # the token file's path without its suffix
+    lengths_path: str
+    format: str
+    tokenizer: TokenizerManifest
+    sampled_units: list[Group] | None  # given to the one job that draws the report's samples
+
+
+def write_tokens(
+    store: Store, encoding: Encoding, spilled: Spilled, partition: Partition, context: Context
+) -> TokenFile:
+    form, pinned = LAYOUTS[encoding.format], encoding.tokenizer
+    tokenizer = _tokenizer(store, pinned.file)
+    # A sixth, since the cache doubles as it grows, beside two windows of text.
+    tokenizer.cache_bytes = min(_LARGEST_CACHE_BYTES, context.memory // context.threads // 6)
+    dtype, pages = form.dtype(pinned.vocab_size), all_pages(store, partition.keys)
+    all_lengths, by_unit = np.empty(partition.rows, np.uint32), Counter[int]()
+    samples: list[Sample] = []
+
+    def encode(keys: Table, load: Callable[[], Documents]) -> tuple[Table, NDArray[Any], NDArray[np.int64]]:
+        return keys, *tokenizer.encode_texts(load().text, pinned.end_id, dtype.type)
+
+    def frames(lengths_writer: PageWriter) -> Iterator[NDArray[Any]]:
+        done = 0
+        calls = (partial(encode, *frame) for frame in partition_frames(store, spilled, partition, pages))
+        for keys, ids, lengths in context.in_order(calls):
+            if encoding.sampled_units and not done:
+                samples.extend(_samples(tokenizer, encoding.sampled_units, keys, ids, lengths))
+            all_lengths[done : done + len(lengths)] = lengths
+            lengths_writer.page(all_lengths[done : done + len(lengths)])
+            done += len(lengths)
+            tokens = np.bincount(keys["unit"], lengths)
+            by_unit.update({unit: int(tokens[unit]) for unit in np.flatnonzero(tokens).tolist()})
+            context.advance(1 / len(pages))
+            # The last end token moves to the front, and each other one then leads the next document.
+            yield np.roll(ids, 1) if form.end_token_first else ids
+
+    with writing(store, encoding.lengths_path) as lengths_writer, writing(store, encoding.stem + form.suffix) as writer:
+        body: Iterable[Any] = frames(lengths_writer)
+        if form.header_bytes:
+            body = _spooled(body)
+        writer.page(form.header(by_unit.total(), pinned.vocab_size))
+        for frame in body:
+            writer.page(frame)
+        file, lengths_file = writer.commit(), lengths_writer.commit()
+    sidecars = [
+        _write_sidecar(store, encoding.stem + suffix, chunks)
+        for suffix, chunks in form.sidecars(all_lengths, pinned.vocab_size, pinned.label).items()
+    ]
+    return TokenFile(
+        partition.holdout,
+        pinned.file.sha256,
+        file,
+        lengths_file,
+        sidecars,
+        by_unit.total(),
+        sorted(by_unit.items()),
+        samples,
+    )
+
+
+def _tokenizer(store: Store, file: File) -> "Tokenizer":
+    from corpus_ops.tokenization import load_tokenizer
+
+    if (tokenizer := _loaded.get(file.sha256)) is None:
+        _loaded.clear()
+        tokenizer = _loaded[file.sha256] = load_tokenizer(store.read_file(file), store.url(file.path))
+    return tokenizer
+
+
+def _spooled(frames: Iterable[NDArray[Any]]) -> Iterator[bytes]:
+    """Make all frames now and give them later, for a header that holds their count."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115 - closed by the generator below
+    sizes = [spool.write(frame.data) for frame in frames]
+    spool.seek(0)
+
+    def replay() -> Iterator[bytes]:
+        with spool:
+            yield from map(spool.read, sizes)
+
+    return replay()
+
+
+def _write_sidecar(store: Store, path: str, chunks: Iterable[bytes]) -> File:
+    with writing(store, path) as writer:
+        for chunk in chunks:
+            writer.write(chunk)
+        return writer.commit()
+
+
+def _samples(
+    tokenizer: "Tokenizer", units: list[Group], keys: Table, ids: NDArray[Any], lengths: NDArray[np.int64]
+) -> Iterator[Sample]:
+    start = 0
+    for unit, length in zip(keys["unit"][:_SAMPLE_DOCUMENTS].tolist(), lengths.tolist(), strict=False):
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        shown = ids[start : start + min(length - 1, _SAMPLE_TOKENS)].tolist()
+        pieces = [piece for token in shown if (piece := decoder.decode(tokenizer.token_bytes(token)))]
+        yield Sample(units[unit].drop, units[unit].source, pieces, length - 1)
+        start += length

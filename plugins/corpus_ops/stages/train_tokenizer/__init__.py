@@ -1,0 +1,1 @@
+"""Makes the corpus's tokenizer, unless one is pinned."""

@@ -1,0 +1,1 @@
+"""What the curate stage does to each document."""

@@ -1,0 +1,1 @@
+"""Byte-level BPE: learning merges, and encoding with them."""

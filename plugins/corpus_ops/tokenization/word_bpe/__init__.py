@@ -1,0 +1,1 @@
+"""Classic BPE over the characters of words."""
