@@ -27,7 +27,7 @@ class StageOperator(BaseOperator):
     Runs one stage of a corpus.
 
     :param recipe: a `Recipe`, or the path of a recipe file
-    :param upstream: the URI of the previous stage's manifest (templated); by default what that stage's task returned
+    :param upstream: the URI of an earlier stage's manifest (templated); by default what the nearest such task returned
     :param tag: the tag to publish under (templated)
     :param retrain: whether to replace the pinned tokenizer (templated)
     :param form: whether the run's conf holds the fields of `form_params`, which then decide `tag` and `retrain`
@@ -100,17 +100,16 @@ class StageOperator(BaseOperator):
         )
 
     def _previous_manifest(self, context: Context) -> str | None:
-        if self.stage == STAGES[0]:
-            return None
-        previous = STAGES[STAGES.index(self.stage) - 1]
-        task_ids = [
-            task.task_id
+        """What the nearest task before this one returned, of those that run a stage of the same recipe."""
+        earlier = [
+            task
             for task in self.get_flat_relatives(upstream=True)
-            if isinstance(task, StageOperator) and (task.stage, task.recipe) == (previous, self.recipe)
+            if isinstance(task, StageOperator) and task.recipe == self.recipe
         ]
-        if len(task_ids) != 1 or not (uri := context["ti"].xcom_pull(task_ids=task_ids[0])):
-            raise SettingsError(f"{self.task_id} needs the manifest of one {previous} task: run it, or pass `upstream`")
-        return uri
+        if self.stage == STAGES[0] or not earlier:
+            return None
+        nearest = max(earlier, key=lambda task: (len(task.get_flat_relative_ids(upstream=True)), task.task_id))
+        return context["ti"].xcom_pull(task_ids=nearest.task_id)
 
 
 class DownloadOperator(StageOperator):
