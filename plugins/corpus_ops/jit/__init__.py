@@ -13,6 +13,8 @@ from typing import Any
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
+from corpus_ops.jit.stamps import source_stamp
+
 
 def helper(function: Callable[..., Any]) -> Any:
     """A small function that only kernels call. LLVM inlines it into them."""
@@ -21,7 +23,7 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A function that Python calls. It runs without the GIL, and without reference counts: it makes no arrays."""
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    folder = _cache_folder(Path(function.__code__.co_filename))
     # Numba reads this setting while it decorates; the user's own kernels keep their cache.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
@@ -45,14 +47,10 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 @functools.cache
-def _cache_folder(package: Path) -> Path:
-    """Named after all kernel source of the package, since Numba misses edits to helpers in other files."""
-    stamp = hashlib.sha256(f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK}".encode())
-    for path in sorted([*package.glob("*.py"), *Path(__file__).parent.glob("*.py")]):
-        source = path.read_bytes()
-        if b"corpus_ops.jit" in source:
-            stamp.update(source)
-    folder = _cache_root() / f"{package.name}-{stamp.hexdigest()[:16]}"
+def _cache_folder(source: Path) -> Path:
+    """Named after all that decides the machine code of one file's kernels."""
+    decisive = f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK} {source_stamp(source)}"
+    folder = _cache_root() / f"{source.stem}-{hashlib.sha256(decisive.encode()).hexdigest()[:16]}"
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
