@@ -49,6 +49,9 @@ class Tokenizer(ABC):
     cache_bytes: int = 256 << 20
     """Bounds each thread's cache of encoded words. The ids never depend on it."""
 
+    ran_out_of_pairs: bool = False
+    """Training ended below the size asked for, since every word had become one token. A file does not record it."""
+
     _to_bytes = staticmethod(to_utf8)
 
     @property

@@ -44,7 +44,7 @@ class BPETokenizer(Tokenizer):
         self._encoder = WordEncoder(bpe.split, spell, _whole_words(bpe.ids) if bpe.ignore_merges else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._json,), {"cache_bytes": self.cache_bytes}
+        return type(self), (self._json,), {"cache_bytes": self.cache_bytes, "ran_out_of_pairs": self.ran_out_of_pairs}
 
     @classmethod
     def from_json(cls, data: bytes, name: str) -> Self:
@@ -87,7 +87,9 @@ class BPETokenizer(Tokenizer):
         # The file has one id for each spelling, so text stays text only if no merge leads to a special token.
         reserved = set(special_tokens)
         merges = [merge for merge in merges if reserved.isdisjoint((*merge, merge[0] + merge[1]))]
-        return cls(write_bpe(split, special_tokens, pieces[len(special_tokens) :], merges))
+        tokenizer = cls(write_bpe(split, special_tokens, pieces[len(special_tokens) :], merges))
+        tokenizer.ran_out_of_pairs = len(pieces) < vocab_size
+        return tokenizer
 
     @property
     def vocab_size(self) -> int:

@@ -35,7 +35,11 @@ class WordBPETokenizer(Tokenizer):
         self._method: Method = "longest" if vocabulary.merges is None else "rank"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._vocabulary,), {"cache_bytes": self.cache_bytes}
+        return (
+            type(self),
+            (self._vocabulary,),
+            {"cache_bytes": self.cache_bytes, "ran_out_of_pairs": self.ran_out_of_pairs},
+        )
 
     @classmethod
     def train(
@@ -50,7 +54,12 @@ class WordBPETokenizer(Tokenizer):
         """Learn from a stream of texts, for a number of `merges` or up to `vocab_size` (see `from_counts`)."""
         check_settings(vocab_size, merges, special_tokens)
         words, counts = count_words(texts, "whitespace", workers)
-        return cls(learn_units(words, counts, vocab_size, merges, special_tokens, None))
+        if vocab_size is not None:
+            return cls.from_counts(words, counts, vocab_size=vocab_size, special_tokens=special_tokens)
+        vocabulary = learn_units(words, counts, None, merges, special_tokens, None)
+        tokenizer = cls(vocabulary)
+        tokenizer.ran_out_of_pairs = vocabulary.merge_count != merges
+        return tokenizer
 
     @classmethod
     def from_counts(
@@ -67,7 +76,9 @@ class WordBPETokenizer(Tokenizer):
         `vocab_size` includes the special tokens, 256 bytes and the end mark. If the characters do not fit or would take
         over half of it, they compete with the merges by frequency, and the rare ones are spelled in bytes.
         """
-        return cls(learn_units(words, counts, vocab_size, None, special_tokens, on_progress))
+        tokenizer = cls(learn_units(words, counts, vocab_size, None, special_tokens, on_progress))
+        tokenizer.ran_out_of_pairs = tokenizer.vocab_size < vocab_size
+        return tokenizer
 
     @classmethod
     def from_json(cls, data: bytes, name: str) -> Self:
