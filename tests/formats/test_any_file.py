@@ -1,8 +1,5 @@
-import bz2
 import errno
-import gzip
 import io
-import lzma
 import random
 import subprocess
 import sys
@@ -14,14 +11,8 @@ import zstandard
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.detection import format_of
-from support.reading import json_lines, read
+from support.reading import COMPRESSORS, json_lines, read
 
-COMPRESSORS = {
-    "zst": zstandard.ZstdCompressor(write_checksum=True).compress,
-    "gz": lambda data: gzip.compress(data, 1),
-    "bz2": lambda data: bz2.compress(data, 1),
-    "xz": lambda data: lzma.compress(data, preset=0),
-}
 ROW = b'{"text":"caf\xc3\xa9"}\n'
 
 

@@ -8,7 +8,6 @@ import uuid
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,21 +16,9 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.reader import read_batches
 from corpus_ops.formats.row_limits import BLOCK_BYTES
 from corpus_ops.recipe.reading import ReadSettings
-from support.reading import read
+from support.reading import as_csv, as_parquet, read
 
 CELLS = st.text('",;\t\n\r\\ \0aé日\u2028', max_size=45)
-
-
-def as_csv(rows, **options):
-    content = io.StringIO()
-    csv.writer(content, **options).writerows(rows)
-    return content.getvalue().encode()
-
-
-def as_parquet(table, **options):
-    content = io.BytesIO()
-    pq.write_table(pa.table(table), content, **options)
-    return content.getvalue()
 
 
 @settings(max_examples=100)

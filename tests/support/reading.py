@@ -1,11 +1,26 @@
 """Reads bytes as an input file, into plain values."""
 
+import bz2
+import csv
+import gzip
 import io
 import json
+import lzma
 from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import zstandard
 
 from corpus_ops.formats.reader import read_batches
 from corpus_ops.recipe.reading import ReadSettings
+
+COMPRESSORS = {
+    "zst": zstandard.ZstdCompressor(write_checksum=True).compress,
+    "gz": lambda data: gzip.compress(data, 1),
+    "bz2": lambda data: bz2.compress(data, 1),
+    "xz": lambda data: lzma.compress(data, preset=0),
+}
 
 
 @dataclass
@@ -37,3 +52,15 @@ def read(content, name="rows.jsonl", memory=1 << 30, **settings):
 
 def json_lines(rows, **options):
     return "".join(json.dumps(row, **options) + "\n" for row in rows).encode()
+
+
+def as_csv(rows, **options):
+    content = io.StringIO()
+    csv.writer(content, **options).writerows(rows)
+    return content.getvalue().encode()
+
+
+def as_parquet(table, **options):
+    content = io.BytesIO()
+    pq.write_table(pa.table(table), content, **options)
+    return content.getvalue()

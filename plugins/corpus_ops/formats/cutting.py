@@ -9,6 +9,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
 from corpus_ops.formats.row_limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
+from corpus_ops.formats.sampling import PAUSE
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import bytes_equal, load, store, trailing_zeros
 
@@ -92,6 +93,8 @@ def next_block(
         parts.append(chunk)
         size += len(chunk)
         found = found or until in chunk
+        if chunk is PAUSE:
+            return bytearray().join(parts), True
         if not found:
             limit.check(size, row)
         elif size >= enough or size > limit.size:

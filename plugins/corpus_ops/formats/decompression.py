@@ -24,20 +24,24 @@ _ZSTD_RUN_BLOCK = 1
 _LEAST_WINDOW = 80 << 20  # what the tools' ordinary levels need is always granted
 
 
-def decompressed(file: IO[bytes], compression: str | None, memory: int) -> Iterator[bytes]:
+def decompressed(
+    file: IO[bytes], compression: str | None, memory: int, read_size: int = CHUNK_BYTES
+) -> Iterator[bytes]:
     if compression is None:
-        return iter(lambda: file.read(CHUNK_BYTES), b"")
+        return iter(lambda: file.read(min(read_size, CHUNK_BYTES)), b"")
     window = max(memory // 2, _LEAST_WINDOW)
-    return _zstd_frames(file, window) if compression == "zstd" else _members(file, compression, window)
+    if compression == "zstd":
+        return _zstd_frames(file, window)
+    return _members(file, compression, window, min(read_size, _INPUT_BYTES))
 
 
-def _members(file: IO[bytes], compression: str, window: int) -> Iterator[bytes]:
-    pending = file.read(_INPUT_BYTES)
+def _members(file: IO[bytes], compression: str, window: int, read_size: int) -> Iterator[bytes]:
+    pending = file.read(read_size)
     _check_magic(pending, compression)
     while pending:
         member = _decompressor(compression, window)
         while not member.eof:
-            starved = not pending and member.needs_input and not (pending := file.read(_INPUT_BYTES))
+            starved = not pending and member.needs_input and not (pending := file.read(read_size))
             chunk = _checked(compression, member.decompress, pending, CHUNK_BYTES)
             if starved and not chunk and not member.eof:
                 raise _truncated(compression)
@@ -45,7 +49,7 @@ def _members(file: IO[bytes], compression: str, window: int) -> Iterator[bytes]:
             yield chunk
         # Zeros may pad a member. The next one gets its header in one piece, which isal needs.
         pending = member.unused_data.lstrip(b"\0")
-        while len(pending) < _INPUT_BYTES // 2 and (more := file.read(_INPUT_BYTES)):
+        while len(pending) < read_size // 2 and (more := file.read(read_size)):
             pending = (pending + more).lstrip(b"\0")
 
 

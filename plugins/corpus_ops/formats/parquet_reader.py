@@ -1,6 +1,7 @@
 """Parquet, through pyarrow."""
 
 import io
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -17,30 +18,32 @@ from corpus_ops.formats.decompression import CHUNK_BYTES, decompressed
 from corpus_ops.formats.documents import Batch
 from corpus_ops.formats.fields import missing_field, not_a_string
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
+from corpus_ops.formats.sampling import Sample
 from corpus_ops.formats.screening import NOT_A_STRING, make_batch, mark_invalid_texts, utf8_fault
 from corpus_ops.formats.tables import Path, field_paths, rows_per_batch, split_table
 
 _MAGIC = b"PAR1"
 _MOST_ROWS = 1 << 14
 _GROWTH = 8
+_SAMPLE_BUFFER_BYTES = 4096
 
 
 def read_parquet(
-    file: IO[bytes], compression: str | None, text_field: str, memory: int
+    file: IO[bytes], compression: str | None, text_field: str, memory: int, sample: Sample | None
 ) -> Iterator[Callable[[], Batch]]:
     head = file.read(len(_MAGIC))
     file.seek(0)
     # pandas' manual names a Parquet file .parquet.gzip for the compression inside it.
     if compression is None or head == _MAGIC:
         _check_magic(file.read(40))
-        yield from _read(_Watched(file), text_field, memory)
+        yield from _read(_Watched(file), text_field, memory, sample)
         return
     with tempfile.TemporaryFile() as unpacked:  # Parquet is read from its end
         for chunk in decompressed(file, compression, memory):
             if chunk and not unpacked.tell():
                 _check_magic(chunk[:40])
             unpacked.write(chunk)
-        yield from _read(_Watched(unpacked), text_field, memory)
+        yield from _read(_Watched(unpacked), text_field, memory, sample)
 
 
 def _check_magic(head: bytes) -> None:
@@ -75,17 +78,21 @@ class _Watched(io.RawIOBase):
             raise
 
 
-def _read(file: _Watched, text_field: str, memory: int) -> Iterator[Callable[[], Batch]]:
+def _read(file: _Watched, text_field: str, memory: int, sample: Sample | None) -> Iterator[Callable[[], Batch]]:
+    buffer_size = _SAMPLE_BUFFER_BYTES if sample else CHUNK_BYTES
     try:
         parquet = pq.ParquetFile(
-            pa.PythonFile(file, "r"), buffer_size=CHUNK_BYTES, pre_buffer=False, page_checksum_verification=True
+            pa.PythonFile(file, "r"), buffer_size=buffer_size, pre_buffer=False, page_checksum_verification=True
         )
         if not parquet.metadata.num_rows:
             return
         path, names, row = _text_path(parquet.schema_arrow, text_field), parquet.schema_arrow.names, 1
-        for columns in _slices(parquet, memory):
+        wanted = math.ceil(parquet.metadata.num_rows * sample.share) if sample else _MOST_ROWS
+        for columns in _slices(parquet, memory, max(1, wanted // 8) if sample else wanted):
             yield partial(_parse, names, columns, path, row, text_field)
             row += len(columns[0])
+            if sample and sample.has_documents and row > wanted:
+                return
         if row - 1 != parquet.metadata.num_rows:
             raise InputError(f"it is corrupt: it gives {row - 1} of its {parquet.metadata.num_rows} rows")
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
@@ -106,7 +113,7 @@ def _text_path(schema: pa.Schema, text_field: str) -> Path:
     return path
 
 
-def _slices(parquet: pq.ParquetFile, memory: int) -> Iterator[list[pa.Array]]:
+def _slices(parquet: pq.ParquetFile, memory: int, most_rows: int) -> Iterator[list[pa.Array]]:
     """About a block at a time. Stated sizes count a repeated value once, so the rows read so far set the pace."""
     rows, first, by_names = 0, 1, rows_per_batch(name for name, _, _ in field_paths(parquet.schema_arrow))
     for index in range(parquet.num_row_groups):
@@ -115,7 +122,7 @@ def _slices(parquet: pq.ParquetFile, memory: int) -> Iterator[list[pa.Array]]:
             continue
         size = max(1, group.total_byte_size)  # not from `group.column`, which aborts the process on damaged statistics
         RowLimit(memory).check(size // group.num_rows, f"a row from row {first} on")
-        most = min(max(1, BLOCK_BYTES * group.num_rows // size), _MOST_ROWS, by_names)
+        most = min(max(1, BLOCK_BYTES * group.num_rows // size), _MOST_ROWS, most_rows, by_names)
         rows = min(most, rows or max(1, _GROWTH * BLOCK_BYTES // size))
         for batch in parquet.iter_batches(rows, row_groups=[index], use_threads=False):
             columns = [plain(column) for column in batch.columns]

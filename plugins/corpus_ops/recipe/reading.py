@@ -9,6 +9,7 @@ from corpus_ops.errors import SettingsError
 from corpus_ops.recipe.section import Section
 
 Format = Literal["jsonl", "json", "parquet", "csv", "tsv", "text", "lines"]
+END_OF_TEXT = "<|endoftext|>"
 
 
 class ReadSettings(Section, frozen=True, kw_only=True):
@@ -16,6 +17,8 @@ class ReadSettings(Section, frozen=True, kw_only=True):
     format: Format | None = None
     encoding: str = "utf-8"
     separator: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+    # The lines that divide a text file into documents; "" is a blank line. None stands for END_OF_TEXT.
+    divider: str | tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         try:
