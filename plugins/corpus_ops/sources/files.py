@@ -26,6 +26,7 @@ class SourceFile(Struct, frozen=True):
     uri: str  # may hold secrets
     size: int | None = None
     version: str | None = None  # changes whenever the content may have; None if only a request can tell
+    listed_in: str | None = None  # the address of the URL list that names it; may hold secrets
 
     def __repr__(self) -> str:
         return f"SourceFile{tuple(self.__rich_repr__())!r}"

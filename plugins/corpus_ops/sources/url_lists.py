@@ -40,10 +40,10 @@ def file_name_in(uri: str) -> str:
 def expand_lists(lists: Listing, source: Source, credentials: Credentials | None, patience: Patience) -> Listing:
     """The files that `lists` name. Each belongs to the drop of its list."""
     listing = msgspec.structs.replace(lists, files=[])
-    named: dict[tuple[str, str], None] = {}
+    named: dict[tuple[str, str], str] = {}
     for file in lists.files:
         try:
-            named |= {(file.drop, uri): None for uri in _addresses(file, source, credentials, patience)}
+            named |= {(file.drop, uri): file.uri for uri in _addresses(file, source, credentials, patience)}
         except Missing:
             listing.passed_over.append((redact(file.uri), "the list of URLs is not there"))
         except InputError as error:
@@ -51,11 +51,11 @@ def expand_lists(lists: Listing, source: Source, credentials: Credentials | None
                 raise
             listing.broken[file.drop] = str(error)
     files = []
-    for drop, uri in named:
+    for (drop, uri), list_uri in named.items():
         if reason := clutter_reason(name := file_name_in(uri), is_folder=False):
             listing.passed_over.append((redact(uri), reason))
         elif drop not in listing.broken:
-            files.append(SourceFile(drop, posixpath.join(_folder_name(uri), name), uri))
+            files.append(SourceFile(drop, posixpath.join(_folder_name(uri), name), uri, listed_in=list_uri))
     # Addresses that differ only in a secret may well be different files, and none may be lost.
     uses = Counter((file.drop, file.name) for file in files)
     for file in files:
