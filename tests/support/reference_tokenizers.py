@@ -1,9 +1,14 @@
 """The `tokenizers` library as the judge of splits and ids, and texts that try them hard."""
 
+import functools
 import random
+from pathlib import Path
 from pydoc_data.topics import topics
 
+import huggingface_hub
+import pytest
 import tokenizers
+from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError, RepositoryNotFoundError
 
 # Every kind of character that a split tells apart, and the strings that have rules of their own.
 FRAGMENTS = [
@@ -37,3 +42,12 @@ def library_ids(tokenizer_json, texts):
 
 def ids_of(tokenizer, texts):
     return [row.tolist() for row in tokenizer.encode_batch(texts)]
+
+
+@functools.cache
+def hub_file(model, filename):
+    """The path of a model's file. Only the Hub's own client decides that a test cannot have it."""
+    try:
+        return Path(huggingface_hub.hf_hub_download(model, filename))
+    except (LocalEntryNotFoundError, RemoteEntryNotFoundError, RepositoryNotFoundError) as error:
+        pytest.skip(f"the Hub is out of reach, or lacks {model}/{filename}: {type(error).__name__}")

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 import tokenizers
 
-from corpus_ops.errors import InputError, SettingsError, TransientError
+from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization import BPETokenizer, BytesTokenizer, load_tokenizer
 from corpus_ops.tokenization.pretrained import fetch_pretrained
-from support.reference_tokenizers import PROSE, awkward_texts, ids_of, library_ids
+from support.reference_tokenizers import PROSE, awkward_texts, hub_file, ids_of, library_ids
 
 TEXTS = [*PROSE[:5], *awkward_texts(100), "", "\0", "(\0)\x04", "a</s>b <|endoftext|> <mask>", "zyzzyva 2024 e\u0301"]
 ADDED = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
@@ -186,10 +186,9 @@ def test_refusals_of_the_hub_are_sorted_by_whether_a_retry_helps(tmp_path):
     ],
 )
 def test_models_of_the_hub(model, end_token, ours):
-    try:
-        data, found = fetch_pretrained(model, None)
-    except (TransientError, InputError) as error:
-        pytest.skip(f"the Hub is out of reach: {error}")
+    published = hub_file(model, "tokenizer.json").read_bytes()
+    data, found = fetch_pretrained(model, None)
+    assert data == published
     tokenizer = load_tokenizer(data, model)
     assert (found, isinstance(tokenizer, BPETokenizer)) == (end_token, ours)
     assert ids_of(tokenizer, TEXTS) == library_ids(data, TEXTS)
