@@ -58,6 +58,19 @@ def test_files_are_written_listed_read_and_removed(backend):
         backend.read("a/c")
 
 
+def test_touching_makes_an_empty_file(backend):
+    for _ in range(2):
+        backend.touch("leases/gc")
+    assert {path: stat.size for path, stat in backend.walk("").items()} == {"leases/gc": 0}
+
+
+def test_touching_renews_a_file_and_needs_no_draft(on_disk):
+    on_disk.touch("leases/gc")
+    os.utime(on_disk.url("leases/gc"), (0, 0))
+    on_disk.touch("leases/gc")
+    assert on_disk.walk("")["leases/gc"].modified > 0 and on_disk.children("") == ["leases"]
+
+
 def test_of_racing_creators_one_wins(backend):
     with ThreadPoolExecutor(8) as pool:
         won = list(pool.map(lambda number: backend.create("log/1", b"%d" % number), range(8)))

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from corpus_ops.errors import InputError, SettingsError, TransientError
+from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.recipe import Source
 from corpus_ops.sources.credentials import Credentials, open_filesystem
 from corpus_ops.sources.fetching import Missing, Patience, fetch
 from corpus_ops.sources.listing import SourceFile
+from corpus_ops.sources.transfer import StillChanging
 from support.http_server import Reply, http_server
 from support.sources import CONTENT, QUICK, contents_of, download, listed, names
 
@@ -30,7 +31,7 @@ def test_a_local_file_that_changes_while_it_is_read(tmp_path):
     contents, fetched = download(path, on_bytes=lambda _: path.write_bytes(b"rewritten"))
     assert (contents, fetched.version) == ([b"rewritten"], listed(path).files[0].version)
     assert contents_of(path, known_version=fetched.version) == [None]
-    with path.open("ab", buffering=0) as writer, pytest.raises(TransientError, match="changes while it is read"):
+    with path.open("ab", buffering=0) as writer, pytest.raises(StillChanging, match=r"a\.jsonl: .* being written"):
         download(path, on_bytes=lambda _: writer.write(b"more"))
 
 

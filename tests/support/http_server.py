@@ -94,12 +94,13 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {"ETag": f'"{hash(content):x}"'} | reply.headers
         if asked.get("If-None-Match", "") == headers["ETag"]:
             return 304, headers, b""
-        wanted = re.fullmatch(r"bytes=(\d+)-", asked.get("Range", ""))
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", asked.get("Range", ""))
         if not wanted or asked.get("If-Range") not in (None, headers["ETag"], headers.get("Last-Modified")):
             return 200, headers, content
         if (start := int(wanted[1])) >= len(content):
             return 416, headers, b""
-        return 206, headers | {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"}, content[start:]
+        part = content[start : int(wanted[2]) + 1 if wanted[2] else None]
+        return 206, headers | {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(content)}"}, part
 
     def handle(self):
         with suppress(OSError):  # clients hang up, too

@@ -25,7 +25,17 @@ def is_encoded(body: Body, name: str) -> bool:
     return "gzip" in body.content_encoding.lower()
 
 
-def decoded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+def file_chunks(body: Body, name: str, format: str | None) -> Iterator[bytes]:
+    """The bytes of the file that a whole body carries."""
+    chunks = body.checked_chunks()
+    if is_encoded(body, name):
+        chunks = _decoded(chunks, name)
+    if body.content_type is not None:
+        chunks = refuse_web_page(chunks, body.content_type, name, format)
+    return chunks
+
+
+def _decoded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
     """Remove `Content-Encoding: gzip`. On a .gz file that label may mean a second layer, or just the file's own."""
     head, chunks = _peek(chunks, 1 << 16)
     if not head.startswith(MAGIC["gzip"]):

@@ -18,7 +18,7 @@ from corpus_ops.basics.compression import compression_of
 from corpus_ops.basics.redaction import guard_library_logs, is_http, redact, scrub
 from corpus_ops.errors import CorpusError, InputError, SettingsError
 from corpus_ops.sources.credentials import Credentials
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Resume
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Span
 
 _MOST_REDIRECTS = 10
 _PASSING_STATUSES = (408, 425, 429)
@@ -51,25 +51,28 @@ def same_origin(url: str, other: str) -> bool:
 
 @contextmanager
 def open_body(
-    url: str, secret_headers: Mapping[str, str], resume: Resume | None, known_version: str | None, patience: Patience
+    url: str, secret_headers: Mapping[str, str], span: Span | None, known_version: str | None, patience: Patience
 ) -> Iterator[Body]:
     # Asked for no encoding, some object stores unpack a .gz on the way.
     is_gzip = compression_of(_parse(url).path or "") == "gzip"
     headers = {"User-Agent": "corpus-ops", "Accept-Encoding": "gzip" if is_gzip else "identity"}
-    if resume:
-        headers |= {"Range": f"bytes={resume.offset}-", "If-Range": resume.token}
+    range_headers = {}
+    if span:
+        range_headers["Range"] = span.range_header
+        if span.token:
+            range_headers["If-Range"] = span.token
     elif known_version and re.fullmatch(r'(W/)?"[ -~]*"', known_version):
         headers["If-None-Match"] = known_version
-    response = _follow(url, headers, secret_headers, patience)
+    response = _follow(url, headers | range_headers, secret_headers, patience)
     try:
-        if resume and response.status in (206, 412, 416) and not _continues(response, resume):
+        if span and response.status in (206, 412, 416) and not _gives_span(response, span):
             _finish(response)
-            del headers["Range"], headers["If-Range"]
-            response, resume = _follow(url, headers, secret_headers, patience), None
+            span = None
+            response = _follow(url, headers, secret_headers, patience)
         if response.status == 304 and "If-None-Match" in headers:
             yield Body(iter(()), known_version, None)
         else:
-            yield _body(response, resume, patience)
+            yield _body(response, span, patience)
     finally:
         _finish(response)
 
@@ -108,22 +111,23 @@ def _follow(
     raise InputError(f"the server redirects more than {_MOST_REDIRECTS} times")
 
 
-def _body(response: BaseHTTPResponse, resume: Resume | None, patience: Patience) -> Body:
+def _body(response: BaseHTTPResponse, span: Span | None, patience: Patience) -> Body:
     status, headers = response.status, response.headers
     offset, size = 0, response.length_remaining
     if status == 206 and (content_range := _content_range(response)):
         offset, size = content_range
-    if status not in (200, 203, 204, 206) or (status == 206 and not content_range) or (offset and not resume):
+    if status not in (200, 203, 204, 206) or (status == 206 and not content_range) or (offset and not span):
         raise _refusal(response)
     version = headers.get("ETag") or ((modified := _settled_time(response)) and f"{modified}; {size}")
     return Body(
         _chunks(response, patience),
-        version,
-        size,
-        offset,
-        _resume_token(response),
-        headers.get("Content-Encoding", ""),
-        headers.get("Content-Type", ""),
+        version=version,
+        size=size,
+        offset=offset,
+        resume_token=_resume_token(response),
+        content_encoding=headers.get("Content-Encoding", ""),
+        content_type=headers.get("Content-Type", ""),
+        is_span=status == 206 and span is not None,
     )
 
 
@@ -135,10 +139,10 @@ def _chunks(response: BaseHTTPResponse, patience: Patience) -> Iterator[bytes]:
         raise _fault(error, patience) from None
 
 
-def _continues(response: BaseHTTPResponse, resume: Resume) -> bool:
+def _gives_span(response: BaseHTTPResponse, span: Span) -> bool:
     """Not every server heeds If-Range, so the answer itself must show the same file at the right place."""
     offset, _ = _content_range(response) or (None, None)
-    return response.status == 206 and offset == resume.offset and _resume_token(response) == resume.token
+    return response.status == 206 and offset == span.offset and span.token in (None, _resume_token(response))
 
 
 def _content_range(response: BaseHTTPResponse) -> tuple[int, int] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from corpus_ops.errors import CorpusError, InputError
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Changed, Interrupted, Missing, Span
 from corpus_ops.sources.tree import Entry, Tree
 
 _PASSING = (errno.EIO, errno.ESTALE, errno.EAGAIN, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE)
@@ -52,7 +52,7 @@ def _entry(path: str, name: str) -> Entry | None:
 
 
 @contextmanager
-def open_body(path: str) -> Iterator[Body]:
+def open_body(path: str, span: Span | None) -> Iterator[Body]:
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not hold up the run
     except OSError as error:
@@ -61,19 +61,25 @@ def open_body(path: str) -> Iterator[Body]:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise InputError("it is not a regular file")
-        yield Body(_chunks(descriptor, status), _version(status), status.st_size)
+        wanted = span or Span(0)
+        chunks = _chunks(descriptor, status, wanted)
+        yield Body(chunks, _version(status), status.st_size, offset=wanted.offset, is_span=span is not None)
     finally:
         os.close(descriptor)
 
 
-def _chunks(descriptor: int, before: os.stat_result) -> Iterator[bytes]:
-    left = before.st_size
+def _chunks(descriptor: int, before: os.stat_result, span: Span) -> Iterator[bytes]:
+    position = span.offset
+    stop = min(span.stop or before.st_size, before.st_size)
     try:
-        while left and (chunk := os.read(descriptor, min(left, CHUNK_SIZE))):
-            left -= len(chunk)
+        while True:
+            chunk = os.pread(descriptor, min(max(stop - position, 0), CHUNK_SIZE), position)
+            if _version(os.fstat(descriptor)) != _version(before):
+                raise Changed
+            if not chunk:
+                return
+            position += len(chunk)
             yield chunk
-        if _version(os.fstat(descriptor)) != _version(before):
-            raise Interrupted("the file changes while it is read")
     except OSError as error:
         raise _fault(error) from None
 

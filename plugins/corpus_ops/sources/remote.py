@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from corpus_ops.basics.redaction import scrub
 from corpus_ops.errors import CorpusError, InputError, SettingsError
 from corpus_ops.sources.credentials import Credentials, open_filesystem, scheme_of, secrets_of
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Changed, Interrupted, Missing, Span
 from corpus_ops.sources.tree import Entry, Tree
 
 _VERSION_KEYS = ("blob_id", "ETag", "etag", "generation", "mtime", "modify", "last_modified", "created")
@@ -44,18 +44,24 @@ class RemoteTree(Tree):
         return [_entry(info) for info in found if info["name"].strip("/") != path.strip("/")]
 
     @contextmanager
-    def open_body(self, uri: str) -> Iterator[Body]:
+    def open_body(self, uri: str, span: Span | None) -> Iterator[Body]:
         entry = self.entry(uri)
         if entry is None:
             raise Missing("there is no such file")
-        yield Body(self._chunks(uri, entry), entry.version, entry.size)
+        if span and entry.size:
+            with self._faults():
+                stop = min(span.stop or entry.size, entry.size)
+                part = self._filesystem.cat_file(self._path(uri), start=span.offset, end=stop)
+            yield Body(iter([part]), entry.version, entry.size, offset=span.offset, is_span=True)
+        else:
+            yield Body(self._chunks(uri, entry), entry.version, entry.size)
 
     def _chunks(self, uri: str, before: Entry) -> Iterator[bytes]:
         with self._faults(), self._filesystem.open(self._path(uri), "rb") as file:
             while chunk := file.read(CHUNK_SIZE):
                 yield chunk
         if self.entry(uri) != before:
-            raise Interrupted("the file changes while it is read")
+            raise Changed
 
     def _path(self, uri: str) -> str:
         path = self._filesystem._strip_protocol(uri)

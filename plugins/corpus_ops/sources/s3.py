@@ -11,7 +11,7 @@ from fsspec.asyn import sync
 from corpus_ops.basics.redaction import scrub
 from corpus_ops.errors import CorpusError, InputError
 from corpus_ops.sources.credentials import Credentials, open_filesystem, secrets_of
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Resume
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Interrupted, Missing, Patience, Span
 from corpus_ops.sources.tree import Entry, Tree
 
 _PASSING_CODES = ("RequestTimeout", "SlowDown", "Throttling", "ThrottlingException")
@@ -85,18 +85,23 @@ class S3Tree(Tree):
             options["ContinuationToken"] = page["NextContinuationToken"]
 
     @contextmanager
-    def open_body(self, uri: str, resume: Resume | None) -> Iterator[Body]:
+    def open_body(self, uri: str, span: Span | None) -> Iterator[Body]:
         bucket, key = _split(uri)
-        rest = {"Range": f"bytes={resume.offset}-", "IfMatch": resume.token} if resume else {}
+        rest = {"Range": span.range_header} if span else {}
+        if span and span.token:
+            rest["IfMatch"] = span.token
         try:
             answer = self._call("get_object", Bucket=bucket, Key=key, **rest)
         except _Changed:
             answer = self._call("get_object", Bucket=bucket, Key=key)
-        offset = resume.offset if resume and answer.get("ContentRange") else 0
+        part = answer.get("ContentRange")
+        offset = span.offset if span and part else 0
         tag, stream = answer.get("ETag"), answer["Body"]
         try:
-            size = offset + answer["ContentLength"]
-            yield Body(self._chunks(stream), tag, size, offset, tag, answer.get("ContentEncoding", ""))
+            size = int(part.rpartition("/")[2]) if part else answer["ContentLength"]
+            yield Body(
+                self._chunks(stream), tag, size, offset, tag, answer.get("ContentEncoding", ""), is_span=bool(part)
+            )
         finally:
             self._filesystem.loop.call_soon_threadsafe(stream.close)
 

@@ -11,10 +11,16 @@ from corpus_ops.errors import CorpusError, InputError, TransientError
 
 CHUNK_SIZE = 1 << 20
 Result = TypeVar("Result")
+_MOST_CHANGES = 4
+_PAUSE_AFTER_CHANGE = 0.3
 
 
 class Missing(InputError):
     """The file is not there: a 404, or a file that vanished after it was listed."""
+
+
+class StillChanging(InputError):
+    """The file changed during each of several readings, so someone is still writing it."""
 
 
 class Interrupted(TransientError):
@@ -23,6 +29,13 @@ class Interrupted(TransientError):
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(cause)
         self.wait = wait
+
+
+class Changed(Interrupted):
+    """The file changed while one attempt read it."""
+
+    def __init__(self) -> None:
+        super().__init__("it is still being written: it changes while it is read")
 
 
 class Patience(Struct, frozen=True):
@@ -37,11 +50,17 @@ class Patience(Struct, frozen=True):
 PATIENCE = Patience()
 
 
-class Resume(NamedTuple):
-    """Asks for a file from `offset` on, if it is still the one that `token` stands for."""
+class Span(NamedTuple):
+    """Asks for a part of a file. A transport that cannot give it gives the whole file."""
 
     offset: int
-    token: str
+    stop: int | None = None  # by default, the file's end
+    token: str | None = None  # only if the file is still the one that this `resume_token` stands for
+
+    @property
+    def range_header(self) -> str:
+        last = "" if self.stop is None else self.stop - 1
+        return f"bytes={self.offset}-{last}"
 
 
 class Body(NamedTuple):
@@ -54,18 +73,37 @@ class Body(NamedTuple):
     resume_token: str | None = None
     content_encoding: str = ""
     content_type: str | None = None  # from web servers only
+    is_span: bool = False  # it is the part that was asked for, and not the whole file
+
+    def checked_chunks(self) -> Iterator[bytes]:
+        """The chunks of a body that must reach the end of its file."""
+        position = self.offset
+        for chunk in self.chunks:
+            position += len(chunk)
+            yield chunk
+        if self.size is not None and position != self.size:
+            raise Interrupted(f"{position:,} of {self.size:,} bytes arrived")
 
 
 def persist(
     attempt: Callable[[], Result], what: str, patience: Patience, progress: Callable[[], int] = lambda: 0
 ) -> Result:
     """Repeat `attempt` while it is interrupted. Errors get `what` in front, and lose their chain and its secrets."""
-    failures = furthest = 0
+    failures = 0
+    changes = 0
+    furthest = 0
     while True:
         try:
             return attempt()
+        except Changed as change:
+            changes += 1
+            if changes == _MOST_CHANGES:
+                raise StillChanging(f"{what}: {change}") from None
+            time.sleep(min(patience.first_pause, _PAUSE_AFTER_CHANGE))
+            continue
         except Interrupted as fault:
-            cause, wait = str(fault), fault.wait
+            cause = str(fault)
+            wait = fault.wait
         except CorpusError as error:
             failure = type(error)(f"{what}: {error}")
             break

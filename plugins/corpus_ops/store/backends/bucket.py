@@ -81,6 +81,9 @@ class S3Backend(Backend):
             return False
         return True
 
+    def touch(self, path: str) -> None:
+        self.write(path, b"")
+
     def read(self, path: str) -> bytes:
         content = io.BytesIO()
         self._download(path, content)

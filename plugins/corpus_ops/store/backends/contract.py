@@ -68,6 +68,10 @@ class Backend(ABC):
         """
 
     @abstractmethod
+    def touch(self, path: str) -> None:
+        """Make an empty file, or renew its time. It works on a full disk, if the file's folder exists."""
+
+    @abstractmethod
     def read(self, path: str) -> bytes: ...
 
     @abstractmethod

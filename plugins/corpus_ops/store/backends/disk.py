@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
@@ -54,14 +54,8 @@ class DiskDraft(Draft):
         if durable:
             self._await_sync()
             os.fsync(self.file.fileno())
-        for attempts_left in reversed(range(_PLACING_ATTEMPTS)):
-            try:
-                _make_folder(target.parent)
-                (os.replace if replace else os.link)(self.path, target)
-                break
-            except FileNotFoundError:  # another run has just removed the folder, which was empty
-                if not attempts_left:
-                    raise
+        place = os.replace if replace else os.link
+        _in_its_folder(target, lambda: place(self.path, target))
         if durable:
             # Up to the root, because whoever made a folder may not have synced it yet.
             for folder in Path(path).parents:
@@ -87,6 +81,10 @@ class DiskBackend(Backend):
             except FileExistsError:
                 return False
         return True
+
+    def touch(self, path: str) -> None:
+        target = self._root / path
+        _in_its_folder(target, target.touch)
 
     def read(self, path: str) -> bytes:
         with self.open_local(path) as file:
@@ -142,6 +140,17 @@ class DiskBackend(Backend):
                 with suppress(FileNotFoundError, BlockingIOError, PermissionError), path.open("r+b") as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     path.unlink()
+
+
+def _in_its_folder(target: Path, make_file: Callable[[], None]) -> None:
+    for attempts_left in reversed(range(_PLACING_ATTEMPTS)):
+        try:
+            _make_folder(target.parent)
+            make_file()
+            return
+        except FileNotFoundError:  # another run has just removed the folder, which was empty
+            if not attempts_left:
+                raise
 
 
 def _make_folder(folder: Path, durable: bool = False) -> None:
