@@ -4,19 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from corpus_ops.tokenization.base import Tokenizer
-    from corpus_ops.tokenization.bpe.tokenizer import BPETokenizer
+    from corpus_ops.tokenization.base import Tokenizer, load_tokenizer
+    from corpus_ops.tokenization.bpe.byte_level import BPETokenizer
     from corpus_ops.tokenization.bytes_tokenizer import BytesTokenizer
-    from corpus_ops.tokenization.loading import load_tokenizer
-    from corpus_ops.tokenization.word_bpe.tokenizer import WordBPETokenizer
+    from corpus_ops.tokenization.word_bpe.word_level import WordBPETokenizer
 
 __all__ = ["BPETokenizer", "BytesTokenizer", "Tokenizer", "WordBPETokenizer", "load_tokenizer"]
 _MODULES = {
-    "BPETokenizer": "bpe.tokenizer",
+    "BPETokenizer": "bpe.byte_level",
     "BytesTokenizer": "bytes_tokenizer",
     "Tokenizer": "base",
-    "WordBPETokenizer": "word_bpe.tokenizer",
-    "load_tokenizer": "loading",
+    "WordBPETokenizer": "word_bpe.word_level",
+    "load_tokenizer": "base",
 }
 
 

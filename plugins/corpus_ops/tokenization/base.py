@@ -1,5 +1,6 @@
-"""The interface that all tokenizers share."""
+"""The interface that all tokenizers share, and opening a file of any kind."""
 
+import importlib.util
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,8 +11,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from corpus_ops.errors import InputError
+from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.texts import Texts, offsets_of
+from corpus_ops.tokenization.kinds import OWN_KINDS, class_of
+from corpus_ops.tokenization.model_files import read_local, shown
+from corpus_ops.tokenization.tokenizer_json import UnsupportedError, read_outline, without_bom
 
 BATCH_BYTES = 4 << 20
 PAD_TOKENS = ("PAD", "<pad>", "<|pad|>", "[PAD]")
@@ -120,11 +124,9 @@ class Tokenizer(ABC):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file that `save` wrote. `Tokenizer.load` reads any kind, and anyone's tokenizer.json."""
-        from corpus_ops.tokenization.loading import load_tokenizer
-
-        tokenizer = load_tokenizer(Path(path).read_bytes(), os.fspath(path))
+        tokenizer = load_tokenizer(read_local(path), os.fspath(path))
         if not isinstance(tokenizer, cls):
-            raise InputError(f"{path} holds no {cls.__name__}: read it with Tokenizer.load")
+            raise InputError(f"{shown(path)} holds no {cls.__name__}: read it with Tokenizer.load")
         return tokenizer
 
     def _checked(self, ids: ArrayLike) -> NDArray[np.int64]:
@@ -140,3 +142,21 @@ class Tokenizer(ABC):
     def _check_dtype(self, dtype: DTypeLike) -> None:
         if self.vocab_size > 1 << 8 * np.dtype(dtype).itemsize:
             raise ValueError(f"{np.dtype(dtype)} cannot hold the ids of a vocabulary of {self.vocab_size}")
+
+
+def load_tokenizer(data: bytes, name: str) -> Tokenizer:
+    """The tokenizer that a file holds. Errors call the file `name`, without the secrets of a URL."""
+    data = without_bom(data)
+    name = shown(name)
+    if kind := read_outline(data, name).corpus_ops_tokenizer:
+        if kind not in OWN_KINDS:
+            raise InputError(f"{name} holds a tokenizer of the unknown kind {kind!r}")
+        return class_of(kind).from_json(data, name)
+    try:
+        return class_of("bpe").from_json(data, name)
+    except UnsupportedError as reason:
+        if not importlib.util.find_spec("tokenizers"):
+            raise SettingsError(
+                f"{reason}. It needs the `tokenizers` library: install this project with its extra `pretrained`"
+            ) from None
+    return class_of("library").from_json(data, name)

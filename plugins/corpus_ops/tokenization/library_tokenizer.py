@@ -1,7 +1,7 @@
 """Any other tokenizer.json, run by the `tokenizers` library."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import tokenizers
@@ -33,6 +33,10 @@ class LibraryTokenizer(Tokenizer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._json, self._name)  # the library's own pickle forgets encode_special_tokens
+
+    @classmethod
+    def from_json(cls, data: bytes, name: str) -> Self:
+        return cls(data, name)
 
     @property
     def vocab_size(self) -> int:

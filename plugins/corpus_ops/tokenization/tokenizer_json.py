@@ -149,22 +149,48 @@ def _split_of(pre_tokenizer: dict[str, Any]) -> str | None:
 
 def write_bpe(split: str, special_tokens: Sequence[str], pieces: Sequence[str], merges: list[tuple[str, str]]) -> bytes:
     """Ids go to the special tokens, then to the pieces."""
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": split == "gpt2"}
+    return write_vocabulary(
+        split,
+        ids={piece: id_ for id_, piece in enumerate([*special_tokens, *pieces])},
+        merges=merges,
+        added_tokens=[added_token(id_, token) for id_, token in enumerate(special_tokens)],
+    )
+
+
+def added_token(id_: int, content: str) -> dict[str, Any]:
+    """A special token as the file lists it."""
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    return {"id": id_, "content": content, **flags, "special": True}
+
+
+def write_vocabulary(
+    split: str,
+    *,
+    ids: dict[str, int],
+    merges: list[tuple[str, str]],
+    added_tokens: list[dict[str, Any]],
+    add_prefix_space: bool = False,
+) -> bytes:
+    byte_level = {
+        "type": "ByteLevel",
+        "add_prefix_space": add_prefix_space,
+        "trim_offsets": False,
+        "use_regex": split == "gpt2",
+    }
     by_pattern = {"type": "Split", "pattern": {"Regex": SPLIT_PATTERNS[split]}, "behavior": "Isolated", "invert": False}
     in_turn = {"type": "Sequence", "pretokenizers": [by_pattern, byte_level]}
-    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
     model = {
         "type": "BPE",
         **dict.fromkeys(("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix")),
         **dict.fromkeys(("fuse_unk", "byte_fallback", "ignore_merges"), False),
-        "vocab": {piece: id_ for id_, piece in enumerate([*special_tokens, *pieces])},
+        "vocab": ids,
         "merges": merges,
     }
     file = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": [{"id": id_, "content": token, **flags} for id_, token in enumerate(special_tokens)],
+        "added_tokens": added_tokens,
         "normalizer": None,
         "pre_tokenizer": byte_level if split == "gpt2" else in_turn,
         "post_processor": None,

@@ -16,6 +16,7 @@ from corpus_ops.tokenization.base import Tokenizer, to_utf8
 from corpus_ops.tokenization.bpe.encoder import WordEncoder
 from corpus_ops.tokenization.bpe.merging import MergeTable
 from corpus_ops.tokenization.bytes_tokenizer import BytesTokenizer
+from corpus_ops.tokenization.model_files import read_local, shown
 from corpus_ops.tokenization.splitting.counting import count_words
 from corpus_ops.tokenization.word_bpe import units
 from corpus_ops.tokenization.word_bpe.learning import check_settings, learn_units
@@ -87,13 +88,13 @@ class WordBPETokenizer(Tokenizer):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a file that `save` or `export_units` wrote."""
-        data = Path(path).read_bytes()
-        return cls.from_json(data, os.fspath(path)) if b"{" in data[:8] else cls.load_units(path)
+        data = read_local(path)
+        return cls.from_json(data, shown(path)) if b"{" in data[:8] else cls.load_units(path)
 
     @classmethod
     def load_units(cls, path: str | os.PathLike[str], special_tokens: Sequence[str] = ()) -> Self:
         """Read a units file. It has no merges, so the tokenizer segments by longest match."""
-        return cls(units.read_units(Path(path).read_bytes(), os.fspath(path), special_tokens))
+        return cls(units.read_units(read_local(path), shown(path), special_tokens))
 
     def export_units(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_bytes(units.write_units(self._vocabulary))
