@@ -5,6 +5,7 @@ import pytest
 from corpus_ops.errors import SettingsError
 from corpus_ops.operators.form import FIELDS, form_params, read_form
 from corpus_ops.recipe import Recipe
+from corpus_ops.recipe.reading import ReadSettings
 
 pytestmark = pytest.mark.xdist_group("airflow-imported")
 
@@ -49,9 +50,60 @@ def test_other_values_never_reach_latest(recipe):
     asked, tag, _ = read(recipe, seed=7, vocab_size=999)
     assert (asked.shuffle.seed, asked.tokenizer.vocab_size) == (7, 999)
     assert tag.startswith("form-")
-    assert read(recipe, vocab_size=999, seed=7, tag="latest")[1] == tag != read(recipe, seed=8)[1]
-    assert read(recipe, seed=7, tag="mine")[1] == "mine"
-    assert read(recipe, source="web")[1] != "latest"
+    assert read(recipe, vocab_size=999, seed=7, scope="drop")[1] == tag != read(recipe, seed=8)[1]
+    assert read(recipe, seed=7, tag=" mine ")[1] == "mine"
+    assert read(recipe, text_field="other").tag.startswith("form-")
+    with pytest.raises(SettingsError, match=r"the tag latest is for the recipe's own values.* changes shuffle\.seed"):
+        read(recipe, seed=7, tag="latest")
+
+
+def test_a_field_left_alone_follows_a_later_edit_of_the_recipe(recipe):
+    untouched = {name: param.resolve() for name, param in form_params(recipe).items()}
+    edited = recipe.with_settings({"shuffle.seed": 7, "tokenizer.kind": "bytes", "sources.encoding": "cp1252"})
+    assert read(edited, **untouched) == (edited, "latest", False)
+
+
+def test_every_field_may_be_empty_and_says_what_a_backfill_needs(recipe):
+    for name, param in form_params(recipe).items():
+        assert "Override parameters" in param.description
+        assert name == "retrain" or param.resolve(None) is None
+    assert "Empty: 32768." in form_params(recipe)["vocab_size"].description
+
+
+def test_a_typed_source_is_read_as_the_form_says_and_has_its_own_latest(recipe, tmp_path):
+    assert set(ReadSettings.__struct_fields__) <= set(FIELDS)
+    typed = {"text_field": "body ", "format": "csv", "separator": " ", "seed": 7}
+    asked, tag, _ = read(recipe, source=f"{tmp_path}/public", **typed)
+    (source,) = asked.sources
+    assert (source.text_field, source.format, source.separator) == ("body", "csv", " ")
+    assert (asked.name != recipe.name, tag) == (True, "latest")
+
+
+def test_special_tokens_as_people_type_them(recipe):
+    asked = read(recipe, special_tokens=["<a> ", "", "<b>\r", ""], end_token="<b>").recipe
+    assert (asked.tokenizer.special_tokens, asked.tokenizer.end_token) == (("<a>", "<b>"), "<b>")
+    assert read(recipe, special_tokens=["<|endoftext|>", ""]) == read(recipe, special_tokens=[""]) == read(recipe)
+
+
+def test_a_tag_that_is_no_name_gets_the_rule(recipe):
+    assert form_params(recipe)["tag"].resolve("my tag")  # Airflow's own refusal would say only "Bad Request"
+    with pytest.raises(SettingsError, match="the tag 'my tag' must be up to 100 letters"):
+        read(recipe, tag="my tag")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "CSV.gz", "jsonl.lz4", "jsonl.zip", "tar.gz", "jsonl.gz.zst"])
+def test_a_file_name_that_promises_something_else_is_refused(recipe, suffix):
+    with pytest.raises(SettingsError, match="it holds JSON Lines"):
+        read(recipe, filename="part-{index}." + suffix)
+    with pytest.raises(SettingsError, match="it holds JSON Lines"):
+        recipe.with_settings({"shuffle.filename": lambda index: f"{index}.{suffix}"})
+
+
+def test_a_refusal_lists_what_is_allowed(recipe, tmp_path):
+    with pytest.raises(SettingsError) as refusal:
+        read(recipe, source="/elsewhere")
+    assert all(part in str(refusal.value) for part in (f"web ({tmp_path}/drops)", "s3://bucket/open"))
+    assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("key", ["store", "conn_id", "pretrained", "shuffle.seed", "sead"])

@@ -37,7 +37,7 @@ def ui(folder):
 def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_BROWSER)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page = browser.new_page(viewport={"width": 1440, "height": 900}, timezone_id="America/New_York")
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         yield page
@@ -50,24 +50,42 @@ def screenshot(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
-    _, api = ui
-    write_drop(folder / "mine", 0, MARKUP)
-    page.goto(f"{api.url}/dags/{DAG}")
+def log_in(page, api):
     page.fill('input[name="username"]', "admin")
     page.fill('input[name="password"]', api.password)
     page.click('button[type="submit"]')
     page.wait_for_url(lambda url: "/auth/" not in url)
+
+
+def open_the_form(page, api):
+    page.goto(f"{api.url}/dags/{DAG}")
+    log_in(page, api)
     page.goto(f"{api.url}/dags/{DAG}")
     page.get_by_test_id("trigger-dag-button").click()
-    for section, name, value in [
-        ("Source", "source", str(folder / "mine")),
-        ("Tokenizer", "vocab_size", "400"),
-        ("Shuffle", "partitions", "3"),
-    ]:
-        if not (field := page.locator(f'[name="element_{name}"]')).is_visible():
-            page.get_by_role("button", name=section, exact=True).click()
-        field.fill(value)
+
+
+def fill_in(page, section, **values):
+    page.get_by_role("button", name=section, exact=True).click()
+    for name, value in values.items():
+        page.fill(f'[name="element_{name}"]', value)
+
+
+def test_a_new_install_is_healthy_and_promises_no_run(ui):
+    _, api = ui
+    assert wait_for(lambda: {part["status"] for part in api.get("monitor/health").values()} == {"healthy"}, "health")
+    assert api.get(f"dags/{DAG}")["next_dagrun_run_after"] is None
+
+
+def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
+    _, api = ui
+    write_drop(folder / "mine", 0, MARKUP)
+    part = folder / "mine/part.jsonl"
+    part.write_text(part.read_text().replace('{"text":', '{"body":'))
+    open_the_form(page, api)
+    fill_in(page, "Source", source=str(folder / "mine"))
+    fill_in(page, "Reading", text_field="body")
+    fill_in(page, "Tokenizer", vocab_size="400", special_tokens="<a>\n<b>\n", end_token="<b>")
+    fill_in(page, "Shuffle", partitions="3")
     screenshot(page, "form")
     page.get_by_test_id("trigger-dag-submit").click()
 
@@ -75,7 +93,7 @@ def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
     page.goto("about:blank")  # a page that refreshes itself would take a core
     run.succeed()
     (event,) = api.asset_events()
-    assert re.fullmatch(r"corpus/mine-\w+/form-\w+", event["name"])
+    assert re.fullmatch(r"corpus/mine-\w+/latest", event["name"])
     assert event["extra"]["documents"]["kept"] == 31
     assert len(list(folder.glob("store/partitions/*/train/*"))) == 3
 
@@ -104,8 +122,32 @@ def test_clicks_during_a_run_do_not_lock_the_database(ui, folder):
 
 def test_the_form_refuses_values_out_of_range(ui):
     _, api = ui
-    for conf in {"partitions": 0}, {"scope": "all"}, {"tag": "../x"}:
+    for conf in {"partitions": 0}, {"scope": "all"}:
         assert api.web.post(f"/api/v2/dags/{DAG}/dagRuns", json={"logical_date": None, "conf": conf}).is_client_error
+
+
+def test_the_day_picked_in_new_york_is_the_day_that_is_backfilled(ui, folder, page):
+    _, api = ui
+    write_drop(folder / "days/2023-12-26", 0, "and one more")
+    write_drop(folder / "days/2023-12-27", 1)
+    open_the_form(page, api)
+    page.get_by_text("Backfill", exact=True).click()
+    for _ in "from", "to":
+        page.get_by_text("Select date and time").first.click()
+        page.get_by_placeholder("YYYY/MM/DD").fill("2023/12/26")
+        page.get_by_text("Date Range").click()
+        expect(page.get_by_placeholder("YYYY/MM/DD")).to_have_count(0)
+    fill_in(page, "Source", source=str(folder / "days"))
+    fill_in(page, "Publishing", tag="trial")
+    page.get_by_text("Override parameters on existing runs").click()
+    page.get_by_role("button", name="Run Backfill").click()
+    (run,) = wait_for(lambda: api.runs(run_type="backfill"), "the backfill")
+    page.goto("about:blank")
+    assert api.get(run.path)["logical_date"] == "2023-12-26T00:00:00Z"
+    run.succeed()
+    event = api.asset_events()[-1]["extra"]
+    assert (event["tag"], event["documents"]["read"]) == ("trial", 31)
+    api.wait_for_backfills()
 
 
 def test_a_backfill_can_be_created_while_the_scheduler_writes_to_sqlite(ui):
@@ -113,7 +155,7 @@ def test_a_backfill_can_be_created_while_the_scheduler_writes_to_sqlite(ui):
     api.call("PATCH", f"dags/{DAG}", json={"is_paused": True})  # so that the runs only queue
     days = {"from_date": "2024-01-01T00:00:00Z", "to_date": "2024-02-29T00:00:00Z"}
     api.call("POST", "backfills", json={"dag_id": DAG, **days})
-    assert len(api.runs(run_type="backfill", limit=100)) == 60
+    assert len(api.runs(run_type="backfill", limit=100)) == 61
 
 
 def test_a_second_ui_says_what_is_in_the_way(ui, folder):

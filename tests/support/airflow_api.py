@@ -44,6 +44,12 @@ class Api:
         found = self.get(f"dags/{dag}/dagRuns", order_by="id", **query)["dag_runs"]
         return [Run(self, dag, run["dag_run_id"]) for run in found]
 
+    def wait_for_backfills(self, dag=DAG):
+        """Airflow refuses a backfill until it has noticed the end of the one before."""
+        wait_for(
+            lambda: all(each["completed_at"] for each in self.get("backfills", dag_id=dag)["backfills"]), "backfills"
+        )
+
     def asset_events(self):
         return self.get("assets/events", order_by="timestamp", limit=100)["asset_events"]
 

@@ -22,10 +22,19 @@ from corpus_ops.cli.options import DEFAULT_RECIPE, load_recipe, recipe_option, s
     type=click.Path(file_okay=False, path_type=Path),
     help="Airflow's database, logs and password.  [default: a folder for this corpus in .corpus-ops]",
 )
-def ui(sources: tuple[str, ...], recipe_path: str | None, store: str | None, port: int, home: Path | None) -> None:
+@click.option("--no-schedule", is_flag=True, help="Start no scheduled runs, so that a backfill can come first.")
+def ui(
+    sources: tuple[str, ...],
+    recipe_path: str | None,
+    store: str | None,
+    port: int,
+    home: Path | None,
+    no_schedule: bool,
+) -> None:
     """Start a local Airflow with the DAG ready. Ctrl-C stops it.
 
-    With a recipe, the DAG also runs on its schedule. Without one, the form may read any source.
+    With a recipe, the DAG also runs on its schedule, the first time at once. Without one,
+    the form may read any source.
     """
     import msgspec
 
@@ -44,7 +53,7 @@ def ui(sources: tuple[str, ...], recipe_path: str | None, store: str | None, por
     variables[SETTINGS_VARIABLE] = json.dumps(settings)
 
     home = (home or Path(".corpus-ops", f"airflow-{recipe.name}")).absolute()
-    airflow = LocalAirflow(home, port, variables, scheduled=has_recipe)
+    airflow = LocalAirflow(home, port, variables, scheduled=has_recipe and not no_schedule)
     # SIGINT too, since a shell starts background commands with it ignored.
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)

@@ -28,11 +28,17 @@ def recipe_for_source(recipe: Recipe, typed: str, *, check_links: bool) -> Recip
     owner = next((source for source in recipe.sources if _is_part_of(uri, source)), None)
     prefixes = [prefix for prefix in recipe.allowed_sources if _below(uri, prefix) is not None]
     if not owner and not prefixes:
-        raise SettingsError(f"the form may not read {redact(uri)}: it is outside the sources and allowed_sources")
+        raise SettingsError(f"the form may not read {redact(uri)}. {_what_is_allowed(recipe)}")
     if check_links and not is_url(uri):
         folders = [*recipe.allowed_sources, *([owner.uri] if owner else [])]
         _check_links(uri, [Path(folder).resolve() for folder in folders if folder and not is_url(folder)])
     return replace(asked, sources=(replace(owner, uri=uri, sha256=None),)) if owner else asked
+
+
+def _what_is_allowed(recipe: Recipe) -> str:
+    sources = ", ".join(f"{source.name} ({redact(source.uri)})" for source in recipe.sources) or "none"
+    prefixes = ", ".join(redact(prefix) for prefix in recipe.allowed_sources if prefix) or "none yet"
+    return f"It may read the recipe's sources: {sources}; and what lies below its allowed_sources: {prefixes}"
 
 
 def _is_part_of(uri: str, source: Source) -> bool:

@@ -4,10 +4,17 @@ import re
 import string
 from collections.abc import Callable
 
+from corpus_ops.basics.compression import compression_of
 from corpus_ops.errors import SettingsError
 
 DEFAULT_FILENAME = "file_{index:010d}.jsonl.zst"
 _LONGEST_FILENAME = 200  # leaves room for the suffixes of token files
+# What readers take for another format, or for a compression that we do not write. Unknown suffixes promise nothing.
+_OTHER_FORMAT = re.compile(
+    r"parquet|pq|arrow|feather|ipc|orc|avro|csv|tsv|md|rst|xml|html?|ya?ml|toml|warc|wet|xlsx?"
+    r"|np[yz]|h5|hdf5|pkl|pickle|pt|safetensors|tfrecords?|mds|msgpack|bson|db|sqlite|bin|idx|ds"
+    r"|zip|tar|tgz|tbz2?|txz|tzst|7z|rar|lz4|lz|lzma|lzo|br|snappy|sz|z|zz|zlib|deflate|bz|bzip2"
+)
 
 
 def partition_names(filename: str | Callable[[int], str], count: int) -> list[str]:
@@ -19,10 +26,21 @@ def partition_names(filename: str | Callable[[int], str], count: int) -> list[st
             raise SettingsError(f"shuffle.filename gives {name!r}, which is not a plain file name inside the folder")
         if len(name.encode()) > _LONGEST_FILENAME:
             raise SettingsError(f"shuffle.filename gives a name of over {_LONGEST_FILENAME} bytes")
+        suffix = _suffix_before_compression(name)
+        if _OTHER_FORMAT.fullmatch(suffix) or compression_of(f"a.{suffix}"):
+            raise SettingsError(
+                f"shuffle.filename gives {name!r}, but a partition is no .{suffix} file: it holds JSON Lines. "
+                "End the name in .jsonl, .jsonl.zst, .jsonl.gz, .jsonl.bz2 or .jsonl.xz"
+            )
         if name.casefold() in seen:
             raise SettingsError(f"shuffle.filename gives {name!r} to two partitions: put {{index}} in it")
         seen.add(name.casefold())
     return names
+
+
+def _suffix_before_compression(name: str) -> str:
+    plain = name.rpartition(".")[0] if compression_of(name) else name
+    return plain.rpartition(".")[2].lower() if "." in plain else ""
 
 
 def _fill(template: str, count: int) -> list[str]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
+from corpus_ops.operators import marking
 from corpus_ops.operators.schedule import WholeDaysTimetable
 from corpus_ops.web.addresses import PREFIX, report_address
 
@@ -13,6 +14,7 @@ class CorpusOpsPlugin(AirflowPlugin):
 
     def __init__(self) -> None:
         self.timetables = [WholeDaysTimetable]
+        self.listeners = [marking]
         self.external_views = [
             {
                 "name": "Corpus report",

@@ -1,4 +1,4 @@
-"""A complete local Airflow: API server, scheduler and DAG processor, on SQLite and on loopback."""
+"""A complete local Airflow: API server, scheduler, DAG processor and triggerer, on SQLite and on loopback."""
 
 import contextlib
 import fcntl
@@ -94,6 +94,8 @@ class LocalAirflow:
         self._await(lambda: _answers(self._tasks_port, "/execution/health"))  # its first request takes seconds
         # Only now, since it starts tasks at once. Its log server would listen on every interface.
         self._launch("scheduler", "scheduler", "--skip-serve-logs")
+        # No task needs it, but Airflow's home page shows a missing one as a fault.
+        self._launch("triggerer", "triggerer", "--skip-serve-logs")
         self._await(lambda: _answers(self.port, "/api/v2/version") and self._parsed_since(started))
 
     def _await(self, ready: Callable[[], bool]) -> None:
