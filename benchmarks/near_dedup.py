@@ -18,8 +18,9 @@ from pathlib import Path
 import numpy as np
 from measuring import documents
 
-from corpus_ops.similarity.minhash import SIGNATURE_BYTES, signatures
+from corpus_ops.similarity.minhash import signatures
 from corpus_ops.similarity.near import NearMatcher
+from corpus_ops.similarity.signature import SIGNATURE_BYTES
 from corpus_ops.texts import Texts
 
 # rensa takes the 13-grams from its caller, so making them is part of its time. It prints both parts.

@@ -1,6 +1,7 @@
 """Writes plugins/corpus_ops/similarity/plain_forms.json. Run it on Python 3.11, which has Unicode 14.
 
-Stored signatures depend on `punctuation`, `space` and `lower`: a change to those needs a new store format.
+Stored signatures depend on `punctuation`, `symbol`, `space` and `lower`: a change to those means that
+they must be made again.
 """
 
 import json
@@ -12,6 +13,8 @@ from pathlib import Path
 UNICODE = "14.0.0"
 CHARACTERS = [chr(code) for code in range(0x110000)]
 HANGUL_VOWELS_AND_FINALS = {chr(code) for code in (*range(0x1161, 0x1176), *range(0x11A8, 0x11C3))}
+# The joiner and the selectors within emoji, and the blocks where later versions of Unicode put new ones.
+EMOJI_PARTS = {chr(code) for code in (0x200D, 0x20E3, 0xFE0E, 0xFE0F, *range(0x1F000, 0x1FC00))}
 
 
 def ranges(test) -> list[list[int]]:
@@ -41,6 +44,7 @@ def table() -> dict[str, object]:
     return {
         "unicode": unicodedata.unidata_version,
         "punctuation": ranges(lambda c: c in string.punctuation or unicodedata.category(c).startswith("P")),
+        "symbol": ranges(lambda c: c in EMOJI_PARTS or unicodedata.category(c).startswith("S")),
         "space": ranges(str.isspace),
         "lower": [[ord(upper), ord(small)] for upper, small in lower.items() if upper != small],
         "combining": ranges(unicodedata.combining),

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_ops.similarity import near
-from corpus_ops.similarity.minhash import BAND_BYTES, SIGNATURE_BYTES, signatures
+from corpus_ops.similarity.minhash import signatures
 from corpus_ops.similarity.near import NearMatcher
+from corpus_ops.similarity.sign_texts import made_of_signs
+from corpus_ops.similarity.signature import BAND_BYTES, SIGNATURE_BYTES, estimated_similarity
 from support.plain_text import grams, jaccard, plain, texts_of
 
 PROSE = " ".join(" ".join(topics.values()).split())
@@ -22,11 +24,12 @@ def sign(*strings):
     return signatures(texts_of(strings))
 
 
-def winners_of(rows, judged_at_once=1 << 30, streamed_at_once=1 << 30):
-    positions, winners = np.arange(len(rows)), []
+def winners_of(rows, judged_at_once=1 << 30, streamed_at_once=1 << 30, similarity=0.8):
+    positions = np.arange(len(rows))
+    winners = []
     for first in range(0, len(rows), judged_at_once):
         last = min(first + judged_at_once, len(rows))
-        matcher = NearMatcher(rows[first:last], positions[first:last])
+        matcher = NearMatcher(rows[first:last], positions[first:last], similarity)
         for start in range(0, last, streamed_at_once):
             chunk = slice(start, min(start + streamed_at_once, last))
             matcher.compare(rows[chunk], positions[chunk])
@@ -42,7 +45,7 @@ def slow_winners(rows):
         seen.update(enumerate(bands[position]))
         may_win = [seen[key] <= near.WINNERS_PER_BAND for key in enumerate(bands[position])]
         shares_band = ((bands == bands[position]) & may_win).any(axis=1)
-        similar = (bins != bins[position]).sum(axis=1) <= near.MAX_DIFFERENT_BINS
+        similar = (bins != bins[position]).sum(axis=1) <= 38  # of 256 bins, 3/4 * (1 - 0.8)
         winners[shares_band & similar & (winners < 0) & (np.arange(len(rows)) > position)] = position
     return winners.tolist()
 
@@ -67,6 +70,10 @@ def edited_to(text, similarity, rng):
     return None
 
 
+def is_ordinary(text):
+    return len(plain(text)) > 30 and not made_of_signs(texts_of([text]))[0]
+
+
 @pytest.fixture(scope="module")
 def sources():
     files = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-f]*.py"))
@@ -80,9 +87,28 @@ def test_share_found_at_an_exact_similarity(sources, kind, similarity, least, mo
     while len(found) < 200:
         start = rng.randrange(len(source) - 2000)
         text = source[start : start + rng.choice([80, 300, 600, 1500])]
-        if len(plain(text)) > 30 and (edited := edited_to(text, similarity, rng)):
+        if is_ordinary(text) and (edited := edited_to(text, similarity, rng)):
             found.append(winners_of(sign(text, edited)) == [-1, 0])
     assert least <= np.mean(found) <= most
+
+
+@pytest.mark.parametrize("exact", [0.7, 0.8, 0.9])
+def test_the_estimate_and_other_thresholds(exact):
+    rng = random.Random(0)
+    texts = [PROSE[start : start + 1000] for start in range(0, 100_000, 1000)]
+    pairs = [sign(text, edited) for text in filter(is_ordinary, texts) if (edited := edited_to(text, exact, rng))]
+    estimates = np.array([estimated_similarity(one, other.tobytes()) for one, other in pairs])
+    assert np.median(estimates) == pytest.approx(exact, abs=0.015)
+    for threshold in (0.75, 0.85, 0.95):
+        found = np.array([winners_of(rows, similarity=threshold) == [-1, 0] for rows in pairs])
+        assert not found[estimates < threshold].any()
+        assert exact < threshold or found[estimates >= threshold].mean() >= 0.9
+
+
+@pytest.mark.parametrize("similarity", [0, 80, float("nan")])
+def test_a_threshold_that_is_no_similarity(similarity):
+    with pytest.raises(ValueError, match="above 0 and at most 1"):
+        NearMatcher(sign(), np.arange(0), similarity)
 
 
 def test_signatures_never_change():

@@ -1,13 +1,14 @@
-"""MinHash signatures over the character 13-grams of a text's plain form.
+"""MinHash signatures over a text's grams.
 
-Each 13-gram is thrown into one of 256 bins, which keeps the smallest hash. While a bin is empty, all are thrown again
+The grams of an ordinary text are the character 13-grams of its plain form. A text that is made of signs, such as a
+drawing, has the grams of `sign_grams` instead, which keep its signs and its layout.
+
+Each gram is thrown into one of 256 bins, which keeps the smallest hash. While a bin is empty, all are thrown again
 with a new hash that loses to every earlier round (Dahlgaard, Knudsen and Thorup's fast similarity sketch). So a long
 text costs one hash a character, and a short one is as accurate as under 256 separate permutations.
 
-A signature starts with 16 bands, each a four-byte hash of eight bins, which find candidates. Then come two bits of
-every bin, which confirm them: at Jaccard similarity J, a share 3/4 * (1 - J) of those differs.
-
-Signatures are stored for good. Any change to what this module computes needs a new store format.
+Signatures are stored, and compared with those of later drops. So a change to what this package computes for a text
+must raise the revision of the scans that hold them, which makes them again.
 """
 
 from typing import Any
@@ -17,14 +18,11 @@ from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store, store64
-from corpus_ops.similarity.plain_forms import extend_plain, plain_forms
+from corpus_ops.similarity.plain_forms import extend_plain, lower_cases, plain_forms
+from corpus_ops.similarity.sign_grams import GRAM, SIGN_BLOCK, Workspace, next_sign_grams
+from corpus_ops.similarity.sign_texts import made_of_signs
+from corpus_ops.similarity.signature import BAND_BYTES, BANDS, BINS, BINS_PER_BAND, SIGNATURE_BYTES
 from corpus_ops.texts import Texts
-
-GRAM = 13
-BINS = 256
-BANDS, BINS_PER_BAND = 16, 8
-BAND_BYTES = 4 * BANDS
-SIGNATURE_BYTES = BAND_BYTES + BINS // 4
 
 _BLOCK = 4096  # characters at a time; the sketch of a text is the minimum over those of its blocks
 _HASH_BITS = 40  # a bin holds the round above these
@@ -37,8 +35,32 @@ _BASE_TO_GRAM = np.uint64(pow(int(_BASE), GRAM, 1 << 64))
 def signatures(texts: Texts) -> NDArray[np.uint8]:
     """One row for each text. One too short to have a 13-gram gets a hash of its bytes, and so matches only itself."""
     rows = np.empty((len(texts), SIGNATURE_BYTES), np.uint8)
-    scratch = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint64), np.zeros(_BLOCK, np.uint16)
-    _sign(texts.data, texts.offsets, plain_forms(), *scratch, np.empty(BINS, np.int64), rows)
+    of_signs = made_of_signs(texts)
+    last_seen = np.zeros(_BLOCK, np.uint16)
+    bins = np.empty(BINS, np.int64)
+    _sketch_ordinary_texts(
+        texts.data,
+        texts.offsets,
+        chosen=np.flatnonzero(~of_signs),
+        forms=plain_forms(),
+        plain=np.empty(_BLOCK, np.int32),
+        grams=np.empty(_BLOCK, np.uint64),
+        last_seen=last_seen,
+        bins=bins,
+        rows=rows,
+    )
+    if of_signs.any():
+        _sketch_sign_texts(
+            texts.data,
+            texts.offsets,
+            chosen=np.flatnonzero(of_signs),
+            lower=lower_cases(),
+            space=Workspace.empty(),
+            grams=np.empty(SIGN_BLOCK, np.uint64),
+            last_seen=last_seen,
+            bins=bins,
+            rows=rows,
+        )
     return rows
 
 
@@ -118,12 +140,27 @@ def _hash_whole(data: Any, start: int, end: int, row: Any) -> None:
         store64(row, lane, state)
 
 
+@helper
+def _clear(bins: Any) -> None:
+    for bin_ in range(BINS):
+        store(bins, bin_, _EMPTY)
+
+
+@helper
+def _finish(bins: Any, data: Any, start: int, end: int, row: Any) -> None:
+    if bins[0] == _EMPTY:
+        _hash_whole(data, start, end, row)
+    else:
+        _pack(bins, row)
+
+
 @kernel
-def _sign(data: Any, offsets: Any, forms: Any, plain: Any, grams: Any, last_seen: Any, bins: Any, rows: Any) -> None:
-    for index in range(len(rows)):
-        at, end, row = offsets[index], offsets[index + 1], rows[index]
-        for bin_ in range(BINS):
-            store(bins, bin_, _EMPTY)
+def _sketch_ordinary_texts(
+    data: Any, offsets: Any, chosen: Any, forms: Any, plain: Any, grams: Any, last_seen: Any, bins: Any, rows: Any
+) -> None:
+    for index in chosen:
+        at, end = offsets[index], offsets[index + 1]
+        _clear(bins)
         size = np.int64(0)
         while at < end:
             at, size, certain = extend_plain(data, at, end, forms, plain, size)
@@ -133,7 +170,20 @@ def _sign(data: Any, offsets: Any, forms: Any, plain: Any, grams: Any, last_seen
                 size -= count
                 for kept in range(size):  # the start of the next block's first gram
                     plain[kept] = plain[count + kept]
-        if bins[0] == _EMPTY:
-            _hash_whole(data, offsets[index], end, row)
-        else:
-            _pack(bins, row)
+        _finish(bins, data, offsets[index], end, rows[index])
+
+
+@kernel
+def _sketch_sign_texts(
+    data: Any, offsets: Any, chosen: Any, lower: Any, space: Any, grams: Any, last_seen: Any, bins: Any, rows: Any
+) -> None:
+    for index in chosen:
+        at, end = offsets[index], offsets[index + 1]
+        _clear(bins)
+        block = 0
+        while at < end:
+            at, count = next_sign_grams(data, at, end, lower, block, space, grams)
+            if count:
+                _throw(grams, count, last_seen, bins)
+            block += 1
+        _finish(bins, data, offsets[index], end, rows[index])

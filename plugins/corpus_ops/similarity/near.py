@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store, trailing_zeros
-from corpus_ops.similarity.minhash import BAND_BYTES, BANDS, BINS, SIGNATURE_BYTES
+from corpus_ops.similarity.signature import BAND_BYTES, BANDS, SIGNATURE_BYTES, most_different_bins
 
 SIMILARITY = 0.8
 WINNERS_PER_BAND = 64
-MAX_DIFFERENT_BINS = int(BINS * (1 - SIMILARITY) * 3 / 4)
 NO_WINNER = -1
 
 # The judged documents that have one value in one band, as a chain through `links`. Documents count from 1.
@@ -39,9 +38,15 @@ class NearMatcher:
 
     Pass `compare` every document of the corpus from the first to the last judged one, in ascending chunks.
     `winners` then holds the position of each judged document's earliest near-duplicate, or -1.
+
+    `similarity` is the Jaccard similarity from which two documents are near-duplicates. The bands serve 0.75 to 1:
+    they bring together 81% of the pairs at 0.75, 95% at 0.8 and 99% at 0.85, but 61% at 0.7 and 24% at 0.6.
     """
 
-    def __init__(self, signatures: NDArray[np.uint8], positions: NDArray[np.int64]) -> None:
+    def __init__(
+        self, signatures: NDArray[np.uint8], positions: NDArray[np.int64], similarity: float = SIMILARITY
+    ) -> None:
+        self._most_different = most_different_bins(similarity)
         bands, self._words, self._positions = _views(signatures, positions)
         count = len(self._positions)
         self.winners = np.full(count, NO_WINNER, np.int64)
@@ -52,8 +57,20 @@ class NearMatcher:
         _index(bands, self._sieve, self._buckets, self._links)
 
     def compare(self, signatures: NDArray[np.uint8], positions: NDArray[np.int64]) -> None:
-        index = self._sieve, self._buckets, self._links, np.empty(_BATCH * BANDS, np.int64)
-        _compare(*_views(signatures, positions), *index, self._words, self._positions, self.winners)
+        bands, words, positions = _views(signatures, positions)
+        _compare(
+            bands,
+            words,
+            positions,
+            sieve=self._sieve,
+            buckets=self._buckets,
+            links=self._links,
+            passed=np.empty(_BATCH * BANDS, np.int64),
+            judged=self._words,
+            judged_positions=self._positions,
+            winners=self.winners,
+            most_different=self._most_different,
+        )
 
 
 def _views(signatures: NDArray[np.uint8], positions: NDArray[np.int64]) -> tuple[Any, Any, Any]:
@@ -79,7 +96,8 @@ def _scaled(hashed: Any, size: int) -> Any:
 
 @helper
 def _sieve_bits(hashed: Any) -> Any:
-    one, mask = np.uint64(1), np.uint64(63)
+    one = np.uint64(1)
+    mask = np.uint64(63)
     return one << (hashed >> np.uint64(26) & mask) | one << (hashed >> np.uint64(20) & mask)
 
 
@@ -108,12 +126,12 @@ def _bucket(buckets: Any, band: int, value: int) -> Any:
 
 
 @helper
-def _similar(one: Any, other: Any) -> bool:
+def _different_bins(one: Any, other: Any) -> int:
     different = 0
     for word in range(BAND_BYTES // 8, SIGNATURE_BYTES // 8):
         bits = load(one, word) ^ load(other, word)
         different += count_ones((bits | bits >> np.uint64(1)) & _LOW_BIT_OF_BINS)
-    return different <= MAX_DIFFERENT_BINS
+    return different
 
 
 @kernel
@@ -127,15 +145,20 @@ def _index(bands: Any, sieve: Any, buckets: Any, links: Any) -> None:
             sieve[_scaled(_hash(band, value), len(sieve))] |= _sieve_bits(_hash(band, value))
             bucket = _bucket(buckets, band, value)
             links[band, row + 1] = bucket.first
-            bucket.value, bucket.first, bucket.turns = value, row + 1, _SPENT + WINNERS_PER_BAND
+            bucket.value = value
+            bucket.first = row + 1
+            bucket.turns = _SPENT + WINNERS_PER_BAND
 
 
 @helper
-def _challenge(bucket: Any, links: Any, words: Any, position: int, judged: Any, positions: Any, winners: Any) -> None:
+def _challenge(
+    bucket: Any, links: Any, words: Any, position: int, judged: Any, positions: Any, winners: Any, most_different: int
+) -> None:
     """Offer one document to a chain, which runs from late to early. Those that it finds settled leave the chain."""
-    before, member = np.int64(_END), np.int64(bucket.first)
+    before = np.int64(_END)
+    member = np.int64(bucket.first)
     while member != _END and positions[member - 1] > position:
-        if winners[member - 1] == NO_WINNER and _similar(words, judged[member - 1]):
+        if winners[member - 1] == NO_WINNER and _different_bins(words, judged[member - 1]) <= most_different:
             winners[member - 1] = position
         if winners[member - 1] == NO_WINNER:
             before = member
@@ -158,6 +181,7 @@ def _compare(
     judged: Any,
     judged_positions: Any,
     winners: Any,
+    most_different: int,
 ) -> None:
     for start in range(0, len(bands), _BATCH):
         count = 0
@@ -168,10 +192,13 @@ def _compare(
                 band = trailing_zeros(hits)
                 _prefetch_bucket(buckets, band, bands[row, band])
                 store(passed, count, row * BANDS + band)
-                count, hits = count + 1, hits & hits - 1
+                count += 1
+                hits &= hits - 1
         for hit in range(count):
             row, band = divmod(passed[hit], BANDS)
             bucket = _bucket(buckets, band, bands[row, band])
             if bucket.turns > _SPENT:
                 bucket.turns -= 1
-                _challenge(bucket, links[band], words[row], positions[row], judged, judged_positions, winners)
+                _challenge(
+                    bucket, links[band], words[row], positions[row], judged, judged_positions, winners, most_different
+                )

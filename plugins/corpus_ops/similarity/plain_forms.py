@@ -18,7 +18,8 @@ from corpus_ops.jit.intrinsics import load, store
 CODE_POINTS = 0x110000
 SPACE, REMOVED = ord(" "), -1
 STABLE, COMBINING, UNSTABLE = 0, 1, 2
-_FOLDED = 0x20000  # above the first two planes there is no case, punctuation or space
+LETTER, SIGN, BLANK = 0, 1, 2
+FOLDED = 0x20000  # above the first two planes there is no case, sign or space
 
 
 @functools.cache
@@ -32,11 +33,28 @@ def _mark(table: NDArray[Any], fact: str, value: int) -> None:
 
 
 @functools.cache
-def plain_forms() -> NDArray[np.int32]:
-    """By code point: what it becomes in the plain form."""
-    table = np.arange(_FOLDED, dtype=np.int32)
+def lower_cases() -> NDArray[np.int32]:
+    """By code point: its lower case."""
+    table = np.arange(FOLDED, dtype=np.int32)
     upper, lower = np.array(_facts()["lower"]).T
     table[upper] = lower
+    return table
+
+
+@functools.cache
+def sign_classes() -> NDArray[np.uint8]:
+    """By code point: punctuation and symbols are a SIGN, whitespace is BLANK, and all else counts as a LETTER."""
+    table = np.full(FOLDED, LETTER, np.uint8)
+    _mark(table, "punctuation", SIGN)
+    _mark(table, "symbol", SIGN)
+    _mark(table, "space", BLANK)
+    return table
+
+
+@functools.cache
+def plain_forms() -> NDArray[np.int32]:
+    """By code point: what it becomes in the plain form."""
+    table = lower_cases().copy()
     _mark(table, "space", SPACE)
     _mark(table, "punctuation", REMOVED)
     return table
@@ -66,6 +84,14 @@ def code_point(data: Any, at: int, end: int) -> tuple[Any, int]:
 
 
 @helper
+def next_character(data: Any, at: int, end: int) -> tuple[Any, int]:
+    """Like `code_point`, for ASCII too."""
+    if load(data, at) < 0x80:
+        return np.int64(load(data, at)), at + 1
+    return code_point(data, at, end)
+
+
+@helper
 def extend_plain(data: Any, at: int, end: int, forms: Any, plain: Any, size: int) -> tuple[int, int, int]:
     """Add the plain form of `data[at:end]` to `plain[:size]` until that is full.
 
@@ -79,7 +105,7 @@ def extend_plain(data: Any, at: int, end: int, forms: Any, plain: Any, size: int
             at += 1
         else:
             code, at = code_point(data, at, end)
-            form = load(forms, code) if code < _FOLDED else code
+            form = load(forms, code) if code < FOLDED else code
         store(plain, size, form)
         space, removed = form == SPACE, form == REMOVED
         size += not (removed | (space & after_space))
