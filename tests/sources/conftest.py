@@ -1,6 +1,9 @@
+import importlib
+
 import pytest
 
 from support.http_server import http_server
+from support.hub_server import Hub
 from support.s3_server import s3_server
 
 
@@ -14,6 +17,14 @@ def site():
 def other_site():
     with http_server() as site:
         yield site
+
+
+@pytest.fixture
+def hub(site, monkeypatch):
+    importlib.import_module("huggingface_hub.constants")  # which would keep this endpoint for all later tests
+    monkeypatch.setenv("HF_ENDPOINT", site.url)
+    monkeypatch.setenv("HF_TOKEN", "hf_token")
+    return Hub(site)
 
 
 @pytest.fixture(scope="session")

@@ -1,22 +1,19 @@
 """Local files, S3, the Hub and HTTPS."""
 
 import gzip
-import importlib
 import io
-import json
-import ssl
-import subprocess
 from pathlib import Path
 
+import fsspec
 import pytest
 
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.recipe import Source
-from corpus_ops.sources.credentials import Credentials, open_filesystem
+from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.fetching import Missing, Patience, fetch
 from corpus_ops.sources.listing import SourceFile
 from corpus_ops.sources.transfer import StillChanging
-from support.http_server import Reply, http_server
+from support.http_server import Reply, http_server, self_signed
 from support.sources import CONTENT, QUICK, contents_of, download, listed, names
 
 
@@ -69,10 +66,9 @@ def test_s3_keys_that_are_no_paths(s3):
 def test_s3_listings_are_paged_and_never_cached(s3, monkeypatch):
     monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "2")
     bucket = s3.new_bucket()
-    filesystem, path = open_filesystem(bucket, None)
     for count in range(1, 6):
         s3.put(f"{bucket}/{count}.csv", b"x")
-        assert len(listed(bucket).files) == len(filesystem.ls(path)) == count
+        assert len(listed(bucket).files) == count
 
 
 def test_a_missing_bucket_is_an_error(s3):
@@ -107,7 +103,7 @@ def test_s3_resumes_and_starts_over(site):
 
 
 def test_another_fsspec_scheme(tmp_path):
-    filesystem, path = open_filesystem(f"memory://{tmp_path.name}", None)
+    filesystem, path = fsspec.url_to_fs(f"memory://{tmp_path.name}")
     filesystem.pipe({f"{path}/2026-01-01/a.csv": CONTENT, f"{path}/README.md": b""})
     assert names(listed(f"memory://{tmp_path.name}")) == ["2026-01-01:a.csv"]
     assert contents_of(f"memory://{tmp_path.name}/*/*.csv") == [CONTENT]
@@ -115,51 +111,8 @@ def test_another_fsspec_scheme(tmp_path):
         listed("nonsense://a/b")
 
 
-@pytest.fixture
-def hub(site, other_site, monkeypatch, tmp_path):
-    """Answers as the Hub does for one data set, whose large file lies on another host."""
-    importlib.import_module("huggingface_hub.constants")  # which would keep this endpoint for all later tests
-    monkeypatch.setenv("HF_ENDPOINT", site.url)
-    site.authorization = "Bearer hf_token"
-
-    def file(path, size):
-        return {"type": "file", "path": path, "size": size, "oid": f"id-of-{path}"}
-
-    for revision in ("main", "refs/convert/parquet"):
-        tree = f"/api/datasets/org/set/tree/{revision}"
-        site.put(tree, json.dumps([file("README.md", 1), {"type": "directory", "path": "data", "oid": "0"}]).encode())
-        site.put(f"{tree}/data", json.dumps([file("data/a b.jsonl", len(CONTENT))]).encode())
-        site.put(f"/api/datasets/org/set/revision/{revision}", b'{"id": "org/set"}')
-        moved = Reply(302, headers={"Location": other_site.put("/blob", CONTENT) + "?Signature=1"})
-        site.misbehave(f"/datasets/org/set/resolve/{revision}/data/a b.jsonl", moved, moved)
-    site.put("/api/datasets/org/set", b'{"id": "org/set"}')
-    return Credentials("huggingface", password="hf_token")
-
-
-@pytest.mark.parametrize("path", ["", "/data/*.jsonl", "/data/a b.jsonl", "@refs/convert/parquet/data"])
-def test_the_hub(hub, other_site, path):
-    uri = f"hf://datasets/org/set{path}"
-    other_site.misbehave("/blob", Reply(cut=100_000))
-    contents, fetched = download(uri, hub)
-    assert (contents, other_site.statuses) == ([CONTENT], [200, 206])
-    assert not any(request.headers["Authorization"] for request in other_site.requests)
-    assert contents_of(uri, credentials=hub, known_version=fetched.version) == [None]
-
-
-def test_a_data_set_that_is_closed_is_not_empty(hub):
-    with pytest.raises(InputError, match="hf://datasets/org/set"):
-        listed("hf://datasets/org/set", credentials=Credentials(password="wrong"))
-    with pytest.raises(SettingsError, match="OWNER/NAME"):
-        listed("hf://org/model")
-
-
 def test_https_checks_the_certificate(tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([*request.split(), *options], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = self_signed(tmp_path)
     with http_server(tls) as site:
         url = site.put("/a.jsonl", CONTENT)
         with pytest.raises(InputError, match="certificate is not trusted"):

@@ -4,6 +4,7 @@ import http.client
 import re
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -12,13 +13,18 @@ from support.http_server import serving
 REFUSALS = {
     "500": "InternalError",
     "503": "SlowDown",
+    "429": "TooManyRequests",
     "403": "AccessDenied",
+    "400": "ExpiredToken",
+    "501": "NotImplemented",
+    "404": "NoSuchUpload",
     "409": "ConditionalRequestConflict",
 }
 HANG_UP = "hang-up"  # before S3 hears of the request
 LOST_ANSWER = "lost answer"  # after S3 has carried it out
 CUT_BODY = "cut body"
 FLIPPED_BIT = "flipped bit"
+IGNORED_CONDITION = "ignored condition"  # If-None-Match has no effect
 
 
 @dataclass
@@ -27,6 +33,7 @@ class Exchange:
     method: str
     key: str
     size: int  # of both bodies
+    headers: Message
     status: int | None = None  # S3's own
 
     @property
@@ -39,7 +46,8 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, s3):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.s3, self.exchanges = s3, []
+        self.s3 = s3
+        self.exchanges = []
         self.decide = lambda exchange: None  # a key of REFUSALS, another fault from above, or None
 
     def env(self, caller="run"):
@@ -53,19 +61,24 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def relay(self):
-        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
         caller = re.search(r"app/(\S+)|$", self.headers["User-Agent"])[1]
-        exchange = Exchange(caller, self.command, unquote(urlsplit(self.path).path)[1:].partition("/")[2], length)
+        key = unquote(urlsplit(self.path).path)[1:].partition("/")[2]
+        exchange = Exchange(caller=caller, method=self.command, key=key, size=length, headers=self.headers)
         fault = HANG_UP if len(body) < length else self.server.decide(exchange)
         if fault in REFUSALS:
             return self.answer(int(fault), {}, f"<Error><Code>{REFUSALS[fault]}</Code></Error>".encode())
+        if fault == IGNORED_CONDITION:
+            del self.headers["If-None-Match"]
         if fault != HANG_UP:
             headers, content = self.forward(exchange, body)
         if fault in (HANG_UP, LOST_ANSWER):
             self.close_connection = True
             return
         if content and fault == CUT_BODY:
-            content, self.close_connection = content[: len(content) // 2], True
+            content = content[: len(content) // 2]
+            self.close_connection = True
         if content and fault == FLIPPED_BIT and exchange.key and exchange.status < 300:
             content = bytearray(content)
             content[len(content) // 2] ^= 1
@@ -79,7 +92,8 @@ class _Handler(BaseHTTPRequestHandler):
             connection.request(self.command, self.path, body, asked)
             answer = connection.getresponse()
             content = answer.read()
-        exchange.status, exchange.size = answer.status, len(body) + len(content)
+        exchange.status = answer.status
+        exchange.size = len(body) + len(content)
         self.server.exchanges.append(exchange)
         headers = {name.title(): value for name, value in answer.getheaders()}
         return {name: headers[name] for name in headers.keys() - {"Connection", "Transfer-Encoding"}}, content

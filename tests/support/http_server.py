@@ -6,6 +6,8 @@ with http_server() as site:
 """
 
 import re
+import ssl
+import subprocess
 import threading
 from collections import defaultdict, deque
 from contextlib import contextmanager, suppress
@@ -31,6 +33,8 @@ class Reply:
 class Request:
     path: str  # with its query
     headers: Message
+    method: str = "GET"
+    body: bytes = b""
     status: int = 0
     sent: int = 0
 
@@ -42,6 +46,7 @@ class Site:
         self.requests = []
         self.authorization = None  # if set, any other Authorization header gets a 401
         self.usual = Reply()  # the answer once a path has no misbehaviour left
+        self.usual_at = {}  # the same, for single paths
         self.closing = threading.Event()
         self._replies = defaultdict(deque)
 
@@ -53,7 +58,7 @@ class Site:
         self._replies[path].extend(replies)
 
     def next_reply(self, path):
-        return self._replies[path].popleft() if self._replies[path] else self.usual
+        return self._replies[path].popleft() if self._replies[path] else self.usual_at.get(path, self.usual)
 
     @property
     def statuses(self):
@@ -66,7 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site = self.server.site
-        request = Request(self.path, self.headers)
+        request = Request(
+            self.path, self.headers, self.command, self.rfile.read(int(self.headers["Content-Length"] or 0))
+        )
         site.requests.append(request)
         path = unquote(self.path.partition("?")[0])
         reply = site.next_reply(path)
@@ -78,16 +85,20 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             status, headers, body = self._serve(content, reply)
         headers = {"Content-Length": len(body), "Date": self.date_time_string()} | headers | reply.headers
-        request.status, request.sent = status, len(body[: reply.cut])
-        self.close_connection = reply.cut is not None or headers["Content-Length"] != len(body)
+        request.status = status
+        request.sent = len(body[: reply.cut])
+        self.close_connection = request.sent < len(body) or headers["Content-Length"] != len(body)
         self.send_response_only(status)
         for name, value in headers.items():
             if value is not None:
                 self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body[: reply.cut])
+        if self.command != "HEAD":
+            self.wfile.write(body[: reply.cut])
         if reply.stall:
             site.closing.wait()
+
+    do_HEAD = do_POST = do_GET
 
     def _serve(self, content, reply):
         asked = {name: value for name, value in self.headers.items() if name not in reply.ignore}
@@ -123,6 +134,18 @@ def http_server(tls=None):
                 yield server.site
             finally:
                 server.site.closing.set()
+
+
+def self_signed(folder):
+    """A context for `http_server`, and the path of its certificate."""
+    key = folder / "key.pem"
+    certificate = folder / "certificate.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *options], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 @contextmanager

@@ -1,31 +1,31 @@
-"""Listing and reading through any other fsspec back end, among them the Hugging Face Hub."""
+"""Listing and reading through any other fsspec back end. The Hugging Face Hub is listed this way too."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote, unquote
 
-from corpus_ops.basics.redaction import scrub
+import fsspec
+
+from corpus_ops.basics.redaction import guard_library_logs, redact, scrub
 from corpus_ops.errors import CorpusError, InputError, SettingsError
-from corpus_ops.sources.credentials import Credentials, open_filesystem, scheme_of, secrets_of
+from corpus_ops.sources.credentials import Credentials, scheme_of, secrets_of
+from corpus_ops.sources.http_faults import refusal
+from corpus_ops.sources.hub import hub_address, hub_options
 from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Changed, Interrupted, Missing, Span
 from corpus_ops.sources.tree import Entry, Tree
 
 _VERSION_KEYS = ("blob_id", "ETag", "etag", "generation", "mtime", "modify", "last_modified", "created")
-_DATA_SET = re.compile(
-    r"hf://datasets/(?P<repository>[\w.-]+/[\w.-]+)(@(?P<revision>refs/(convert|pr)/[\w.-]+|[^/]+))?(/(?P<path>.*))?",
-    re.DOTALL,
-)
 
 
 class RemoteTree(Tree):
     def __init__(self, uri: str, credentials: Credentials | None) -> None:
-        self._credentials, self._on_hub = credentials, scheme_of(uri) == "hf"
+        self._credentials = credentials
+        self._on_hub = scheme_of(uri) == "hf"
         if self._on_hub:
-            _data_set(uri)
+            hub_address(uri)  # refuses what is no data set
+        options = hub_options(credentials) if self._on_hub else _login_options(credentials)
         with self._faults():
-            self._filesystem, _ = open_filesystem(uri, credentials)
+            self._filesystem = self._open_filesystem(uri, options)
 
     def entry(self, path: str) -> Entry | None:
         try:
@@ -63,12 +63,23 @@ class RemoteTree(Tree):
         if self.entry(uri) != before:
             raise Changed
 
+    def _open_filesystem(self, uri: str, options: dict[str, Any]) -> Any:
+        guard_library_logs()
+        try:
+            filesystem, _ = fsspec.url_to_fs(uri, use_listings_cache=False, skip_instance_cache=True, **options)
+        except (ImportError, ValueError, TypeError) as error:
+            raise SettingsError(f"cannot open {redact(uri)}: {scrub(error, *secrets_of(self._credentials))}") from None
+        filesystem.invalidate_cache()
+        return filesystem
+
     def _path(self, uri: str) -> str:
-        path = self._filesystem._strip_protocol(uri)
+        path = fsspec.core.strip_protocol(uri)
         if self._on_hub:
             try:
                 self._filesystem.resolve_path(path)
-            except FileNotFoundError:  # a wrong token must not look like an empty data set
+            except FileNotFoundError as error:  # a wrong token must not look like an empty data set
+                if isinstance(gated := _http_refusal(error), SettingsError):
+                    raise gated from None
                 raise InputError("no such data set or revision, or it needs a token (conn_id or HF_TOKEN)") from None
         return str(path)
 
@@ -79,30 +90,29 @@ class RemoteTree(Tree):
         except CorpusError:
             raise
         except Exception as error:
-            cause = scrub(error, *secrets_of(self._credentials)) or type(error).__name__
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            if isinstance(error, FileNotFoundError | NotADirectoryError):
-                raise Missing(cause) from None
-            permanent = status in (400, 401, 403) or isinstance(error, PermissionError | ValueError)
-            raise (InputError if permanent else Interrupted)(cause) from None
+            raise _http_refusal(error) or self._fault(error) from None
+
+    def _fault(self, error: Exception) -> CorpusError:
+        cause = scrub(error, *secrets_of(self._credentials)) or type(error).__name__
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            return Missing(cause)
+        return InputError(cause) if isinstance(error, PermissionError | ValueError) else Interrupted(cause)
 
 
-def hub_download(uri: str, credentials: Credentials | None) -> tuple[str, dict[str, str]]:
-    """The HTTP address of a file on the Hub, and the headers that open it."""
-    from huggingface_hub import get_token
-
-    file = _data_set(uri)
-    filesystem, _ = open_filesystem(uri, credentials)
-    revision = quote(unquote(file["revision"] or "main"), safe="")
-    url = f"{filesystem.endpoint}/datasets/{file['repository']}/resolve/{revision}/{quote(file['path'] or '')}"
-    token = filesystem.token or get_token()
-    return url, {"Authorization": f"Bearer {token.strip()}"} if token else {}
+def _http_refusal(error: Exception) -> CorpusError | None:
+    """What the web server behind a library's error said, unless that was only "not found"."""
+    response: Any = getattr(error, "response", None)
+    if response is None:
+        response = getattr(error.__cause__, "response", None)
+    status = getattr(response, "status_code", None)
+    return None if status is None or status == 404 else refusal(status, response.headers)
 
 
-def _data_set(uri: str) -> re.Match[str]:
-    if found := _DATA_SET.fullmatch(uri):
-        return found
-    raise SettingsError("an address on the Hub reads hf://datasets/OWNER/NAME[@REVISION][/PATH]")
+def _login_options(credentials: Credentials | None) -> dict[str, Any]:
+    if credentials is None:
+        return {}
+    login = {"username": credentials.login, "password": credentials.password}
+    return {key: value for key, value in login.items() if value} | credentials.extra
 
 
 def _entry(info: dict[str, Any]) -> Entry:

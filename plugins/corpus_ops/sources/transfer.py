@@ -11,6 +11,7 @@ from corpus_ops.errors import CorpusError, InputError, TransientError
 
 CHUNK_SIZE = 1 << 20
 Result = TypeVar("Result")
+_MOST_DOUBLINGS = 3
 _MOST_CHANGES = 4
 _PAUSE_AFTER_CHANGE = 0.3
 
@@ -31,6 +32,10 @@ class Interrupted(TransientError):
         self.wait = wait
 
 
+class Busy(Interrupted):
+    """The service works but asks for fewer requests, which is routine under load. It gets twice the attempts."""
+
+
 class Changed(Interrupted):
     """The file changed while one attempt read it."""
 
@@ -42,7 +47,7 @@ class Patience(Struct, frozen=True):
     """Times are in seconds."""
 
     attempts: int = 5  # in a row without progress
-    first_pause: float = 0.5  # doubles with each attempt
+    first_pause: float = 0.5  # doubles with each attempt, up to eight times as long
     stall: float = 60
     longest_retry_after: float = 300
 
@@ -104,6 +109,7 @@ def persist(
         except Interrupted as fault:
             cause = str(fault)
             wait = fault.wait
+            attempts = patience.attempts * (2 if isinstance(fault, Busy) else 1)
         except CorpusError as error:
             failure = type(error)(f"{what}: {error}")
             break
@@ -111,7 +117,8 @@ def persist(
         furthest = max(furthest, progress())
         if wait > patience.longest_retry_after:
             raise TransientError(f"{what}: {cause}, and asks for a pause of {wait:.0f} s")
-        if failures >= patience.attempts:
+        if failures >= attempts:
             raise TransientError(f"{what}: {cause} ({failures} attempts)")
-        time.sleep(max(wait, patience.first_pause * 2 ** (failures - 1) * random.uniform(0.75, 1.25)))
+        pause = patience.first_pause * 2 ** min(failures - 1, _MOST_DOUBLINGS)
+        time.sleep(max(wait, pause * random.uniform(0.75, 1.25)))
     raise failure

@@ -26,15 +26,17 @@ def open_file(
         from corpus_ops.sources.s3 import S3Tree
 
         return S3Tree(file.uri, credentials, patience).open_body(file.uri, span)
-    from corpus_ops.sources import http, remote
+    from corpus_ops.sources import http, http_requests, hub
 
     if is_http(file.uri):
         url = file.uri
-        headers = http.credential_headers(url, credentials)
+        headers = http_requests.credential_headers(url, credentials)
     elif scheme == "hf":
-        url, headers = remote.hub_download(file.uri, credentials)
+        url, headers = hub.download_address(file.uri, credentials)
     else:
-        return remote.RemoteTree(file.uri, credentials).open_body(file.uri, span)
+        from corpus_ops.sources.remote import RemoteTree
+
+        return RemoteTree(file.uri, credentials).open_body(file.uri, span)
     return http.open_body(url, secret_headers=headers, span=span, known_version=known_version, patience=patience)
 
 
@@ -42,7 +44,7 @@ def _credentials_for(file: SourceFile, credentials: Credentials | None) -> Crede
     """A list may name any server. The connection is for the list's own, or for its own `host` if the list is local."""
     if credentials is None or file.listed_in is None:
         return credentials
-    from corpus_ops.sources.http import same_origin
+    from corpus_ops.sources.http_requests import same_origin
 
     home = file.listed_in if scheme_of(file.listed_in) else _address_of(credentials)
     if is_http(file.uri) and is_http(home):

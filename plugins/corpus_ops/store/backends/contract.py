@@ -1,17 +1,32 @@
 """The few operations that a store needs of a disk or an object store. Paths are relative to its root."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import IO, NamedTuple, TypeVar
 
 T = TypeVar("T")
+DRAFTS = "scratch/drafts"
+DRAFT_NAME = r"[0-9a-f]{24}\.draft"
 _REQUESTS_AT_ONCE = 10
+
+
+def new_draft_path() -> str:
+    return f"{DRAFTS}/{os.urandom(12).hex()}.draft"
 
 
 class Stat(NamedTuple):
     size: int
     modified: float
+
+
+class Upload(NamedTuple):
+    """A large object that was begun and never completed. Its parts are billed, though no listing shows them."""
+
+    path: str
+    id: str
+    started: float
 
 
 class Draft(ABC):
@@ -54,7 +69,15 @@ class Backend(ABC):
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(request, paths))
 
-    def require_safe_writes(self) -> None:  # noqa: B027
+    def unfinished_uploads(self, folders: Iterable[str]) -> list[Upload]:
+        """Those below the folders, whether their writers live or not. A disk has none."""
+        return []
+
+    def abort_uploads(self, uploads: Iterable[Upload]) -> None:  # noqa: B027
+        """Remove the parts of those that still exist. A writer that lives starts its upload again."""
+
+    @abstractmethod
+    def require_safe_writes(self) -> None:
         """Raise SettingsError if two writers could overwrite each other here. Called before a command's first write."""
 
     @abstractmethod
