@@ -56,7 +56,8 @@ print(json.dumps([offsets[-1] / 1e6 / seconds, microseconds, checksum]))
 
 def train(texts: list[bytes], split: str, vocab_size: int) -> tuple[BPETokenizer, float]:
     """A tokenizer, and the CPU seconds that counting took."""
-    counter, seconds = WordCounter(split), 0.0
+    counter = WordCounter(split)
+    seconds = 0.0
     for batch in in_batches(texts, bytes):
         started = time.process_time()
         counter.add(batch)

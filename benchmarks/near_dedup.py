@@ -77,7 +77,8 @@ def time_signatures(corpus: Path, python: Path, folder: Path) -> None:
 
 def time_matcher() -> None:
     def report(name: str, rows: np.ndarray, judged: int) -> None:
-        positions, started = np.arange(len(rows)), time.perf_counter()
+        positions = np.arange(len(rows))
+        started = time.perf_counter()
         matcher = NearMatcher(rows[-judged:], positions[-judged:])
         matcher.compare(rows, positions)
         print(f"{name}: {time.perf_counter() - started:.2f} s, {np.sum(matcher.winners >= 0)} dropped")
@@ -98,7 +99,8 @@ def time_pipeline(corpus: Path, python: Path, folder: Path) -> None:
     run = [Path(sys.executable).with_name("corpus-ops"), "run", corpus, "--set", "dedup.near=true", "--json"]
     for store in ("compiling", "timed"):
         summary = json.loads(subprocess.check_output([*run, "--store", folder / store], stderr=subprocess.DEVNULL))
-    ours, dropped = summary["seconds"]["dedup"], sum(summary["documents"]["dropped"].values())
+    ours = summary["seconds"]["dedup"]
+    dropped = sum(summary["documents"]["dropped"].values())
     (folder / "peer.py").write_text(DATATROVE)
     printed = subprocess.check_output([python, folder / "peer.py", corpus, folder], stderr=subprocess.DEVNULL)
     theirs, their_dropped = map(float, printed.split()[-2:])

@@ -159,7 +159,8 @@ def _sketch_ordinary_texts(
     data: Any, offsets: Any, chosen: Any, forms: Any, plain: Any, grams: Any, last_seen: Any, bins: Any, rows: Any
 ) -> None:
     for index in chosen:
-        at, end = offsets[index], offsets[index + 1]
+        at = offsets[index]
+        end = offsets[index + 1]
         _clear(bins)
         size = np.int64(0)
         while at < end:
@@ -178,7 +179,8 @@ def _sketch_sign_texts(
     data: Any, offsets: Any, chosen: Any, lower: Any, space: Any, grams: Any, last_seen: Any, bins: Any, rows: Any
 ) -> None:
     for index in chosen:
-        at, end = offsets[index], offsets[index + 1]
+        at = offsets[index]
+        end = offsets[index + 1]
         _clear(bins)
         block = 0
         while at < end:

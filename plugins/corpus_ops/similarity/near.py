@@ -22,7 +22,8 @@ NO_WINNER = -1
 # The judged documents that have one value in one band, as a chain through `links`. Documents count from 1.
 _BUCKET = np.dtype([("value", np.uint32), ("first", np.uint32), ("turns", np.uint32)])
 _END = 0
-_FREE, _SPENT = 0, 1  # `turns` of a free bucket, and of one whose last winner has passed
+_FREE = 0  # `turns` of a free bucket
+_SPENT = 1  # and of one whose last winner has passed
 _BUCKETS_PER_ENTRY = 1.5
 _ENTRIES_PER_SIEVE_WORD = 2
 _BATCH = 32  # documents whose memory accesses overlap

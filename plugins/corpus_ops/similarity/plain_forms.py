@@ -16,9 +16,14 @@ from corpus_ops.jit import helper
 from corpus_ops.jit.intrinsics import load, store
 
 CODE_POINTS = 0x110000
-SPACE, REMOVED = ord(" "), -1
-STABLE, COMBINING, UNSTABLE = 0, 1, 2
-LETTER, SIGN, BLANK = 0, 1, 2
+SPACE = ord(" ")
+REMOVED = -1
+STABLE = 0
+COMBINING = 1
+UNSTABLE = 2
+LETTER = 0
+SIGN = 1
+BLANK = 2
 FOLDED = 0x20000  # above the first two planes there is no case, sign or space
 
 
@@ -77,7 +82,8 @@ def code_point(data: Any, at: int, end: int) -> tuple[Any, int]:
         return (lead & 0x1F) << 6 | load(data, at + 1) & 0x3F, at + 2
     if lead < 0xF0 and at + 3 <= end:
         return (lead & 0xF) << 12 | (load(data, at + 1) & 0x3F) << 6 | load(data, at + 2) & 0x3F, at + 3
-    code, stop = lead & 0x7, min(at + 4, end)
+    code = lead & 0x7
+    stop = min(at + 4, end)
     for follower in range(at + 1, stop):
         code = code << 6 | load(data, follower) & 0x3F
     return min(code, CODE_POINTS - 1), stop
@@ -107,7 +113,8 @@ def extend_plain(data: Any, at: int, end: int, forms: Any, plain: Any, size: int
             code, at = code_point(data, at, end)
             form = load(forms, code) if code < FOLDED else code
         store(plain, size, form)
-        space, removed = form == SPACE, form == REMOVED
+        space = form == SPACE
+        removed = form == REMOVED
         size += not (removed | (space & after_space))
         after_space = space | (removed & after_space)
     return at, size, max(size - after_space, 0)

@@ -42,7 +42,8 @@ def in_batches(texts: Iterable[str | bytes], convert: Any = to_utf8) -> Iterator
         size += len(text) + 1
         if size >= BATCH_BYTES:
             yield Texts.of(batch)
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield Texts.of(batch)
 

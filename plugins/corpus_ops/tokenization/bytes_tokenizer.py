@@ -59,7 +59,7 @@ class BytesTokenizer(Tokenizer):
             ids += len(self._reserved)
             return ids, texts.sizes
         ids = np.empty(texts.nbytes + len(texts), dtype)
-        _encode_with_ends(texts.data, texts.offsets, len(self._reserved), end_id, ids)
+        _encode_with_ends(texts.data, texts.offsets, first_byte_id=len(self._reserved), end_id=end_id, ids=ids)
         return ids, texts.sizes + 1
 
     def decode(self, ids: ArrayLike) -> str:

@@ -26,7 +26,9 @@ class LibraryTokenizer(Tokenizer):
         library.encode_special_tokens = True
         if getattr(library.model, "dropout", None):
             library.model.dropout = None  # it would draw other ids each time
-        self._json, self._name, self._library = tokenizer_json, name, library
+        self._json = tokenizer_json
+        self._name = name
+        self._library = library
         self._vocab_size = max(library.get_vocab().values(), default=-1) + 1
         added = library.get_added_tokens_decoder()
         self._special_ids = {token.content: id_ for id_, token in added.items() if token.special}

@@ -10,7 +10,9 @@ from msgspec import Struct
 from corpus_ops.errors import InputError
 
 _CONTRACTION = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-_LEAD, _UPPER, _LOWER = r"[^\r\n\p{L}\p{N}]?", r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 SPLIT_PATTERNS = {
     "gpt2": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     "llama3": _CONTRACTION + "|" + _LEAD + r"\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
@@ -125,7 +127,9 @@ def read_bpe(data: bytes, name: str) -> ByteLevelBPE:
     except ValueError:
         raise InputError(f"{name} is damaged: one of its merges is not a pair") from None
     specials = {token.content: token.id for token in outline.added_tokens}
-    return ByteLevelBPE(str(split), ids, merges, specials, model.ignore_merges)
+    return ByteLevelBPE(
+        split=str(split), ids=ids, merges=merges, special_ids=specials, ignore_merges=model.ignore_merges
+    )
 
 
 def _split_of(pre_tokenizer: dict[str, Any]) -> str | None:

@@ -24,7 +24,8 @@ class BPETokenizer(Tokenizer):
     def __init__(self, tokenizer_json: bytes, name: str = "tokenizer.json") -> None:
         bpe = read_bpe(tokenizer_json, name)
         self.split = bpe.split
-        self._json, self._ids = tokenizer_json, bpe.ids | bpe.special_ids
+        self._json = tokenizer_json
+        self._ids = bpe.ids | bpe.special_ids
         self._vocab_size = max(self._ids.values()) + 1
         byte_ids = np.array([bpe.ids.get(piece_of(bytes([byte])), -1) for byte in range(256)], np.int32)
         merges = np.array(bpe.merges, np.int64).T
@@ -32,13 +33,16 @@ class BPETokenizer(Tokenizer):
         in_text = np.zeros(self._vocab_size, bool)
         in_text[byte_ids[byte_ids >= 0]] = in_text[merges[:, 2]] = True
         self._special_ids = {token: id_ for token, id_ in bpe.special_ids.items() if not in_text[id_]}
-        table, lacks_bytes = MergeTable(merges), byte_ids.min() < 0
+        table = MergeTable(merges)
+        lacks_bytes = byte_ids.min() < 0
 
         def spell(words: Texts) -> tuple[Ids, Offsets]:
             start, stop = words.offsets[0], words.offsets[-1]
-            symbols, offsets = byte_ids.take(words.data[start:stop]), words.offsets - start
+            symbols = byte_ids.take(words.data[start:stop])
+            offsets = words.offsets - start
             if lacks_bytes:  # `tokenizers` passes over a byte that has no token
-                symbols, offsets = symbols[symbols >= 0], offsets - np.flatnonzero(symbols < 0).searchsorted(offsets)
+                offsets = offsets - np.flatnonzero(symbols < 0).searchsorted(offsets)
+                symbols = symbols[symbols >= 0]
             return table.apply(symbols, offsets)
 
         self._encoder = WordEncoder(bpe.split, spell, _whole_words(bpe.ids) if bpe.ignore_merges else None)
@@ -81,7 +85,9 @@ class BPETokenizer(Tokenizer):
         from corpus_ops.tokenization.bpe.training import learn_byte_merges
 
         check_settings(vocab_size, split, special_tokens)
-        tokens, pairs = learn_byte_merges(words, counts, vocab_size, special_tokens, on_progress)
+        tokens, pairs = learn_byte_merges(
+            words, counts, vocab_size, special_tokens=special_tokens, on_progress=on_progress
+        )
         pieces = [*special_tokens, *map(piece_of, tokens)]
         merges = [(pieces[left], pieces[right]) for left, right in pairs]
         # The file has one id for each spelling, so text stays text only if no merge leads to a special token.

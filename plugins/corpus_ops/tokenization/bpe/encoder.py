@@ -52,13 +52,16 @@ class _Cache:
     """Word n of the table has the tokens `tokens[offsets[n]:offsets[n + 1]]`. Word 0, the empty one, ends a text."""
 
     def __init__(self, split: str, spell: Spell, fixed: tuple[Texts, Ids] | None) -> None:
-        self._splitter, self._spell, self._fixed = Splitter(split), spell, fixed
+        self._splitter = Splitter(split)
+        self._spell = spell
+        self._fixed = fixed
         self._spans = np.empty(_STRIDE, np.int64)
         self._clear()
 
     def _clear(self) -> None:
         self._table = WordTable()
-        self._tokens, self._offsets = np.zeros(1 << 10, np.int32), np.ones(1 << 10, np.int32)
+        self._tokens = np.zeros(1 << 10, np.int32)
+        self._offsets = np.ones(1 << 10, np.int32)
         self._output = np.empty(0, np.int32)
         if self._fixed:
             words, ids = self._fixed
@@ -71,7 +74,8 @@ class _Cache:
         return self._table.nbytes + 4 * (words + int(self._offsets[words]))
 
     def _remember(self, first: int, tokens: Ids, offsets: Offsets) -> None:
-        used, words = int(self._offsets[first]), len(self._table)
+        used = int(self._offsets[first])
+        words = len(self._table)
         self._tokens = with_room(self._tokens, used + len(tokens) + _STEP, used)
         self._offsets = with_room(self._offsets, words + 1, first + 1)
         self._tokens[used : used + len(tokens)] = tokens
@@ -80,16 +84,28 @@ class _Cache:
     def encode(
         self, texts: Texts, end_id: int | None, dtype: DTypeLike, cache_bytes: int
     ) -> tuple[NDArray[Any], Offsets]:
-        lengths, pieces = np.empty(len(texts), np.int64), []
-        text, pending, end = 0, 0, -1 if end_id is None else int(end_id)
+        lengths = np.empty(len(texts), np.int64)
+        pieces = []
+        text = 0
+        pending = 0
+        end = -1 if end_id is None else int(end_id)
         for words in self._splitter.blocks(texts):
-            table, known = self._table, len(self._table)
+            table = self._table
+            known = len(table)
             numbers = table.number(words)
             if grown := len(table) > known:
                 self._remember(known, *self._spell(table.words.slice(known, len(table))))
             self._output = with_room(self._output, 2 * words.nbytes + len(numbers) + _STEP)
             count, text, pending = _copy_tokens(
-                numbers, self._tokens, self._offsets, self._spans, self._output, lengths, end, text, pending
+                numbers,
+                tokens=self._tokens,
+                offsets=self._offsets,
+                spans=self._spans,
+                output=self._output,
+                lengths=lengths,
+                end_id=end,
+                text=text,
+                pending=pending,
             )
             pieces.append(self._output[:count].astype(dtype))
             if grown and self._nbytes > min(cache_bytes, _MOST_CACHE_BYTES):
@@ -112,7 +128,8 @@ def _copy_tokens(
     """Returns how many tokens it wrote, the unfinished text, and how many tokens that text has so far."""
     store(tokens, 0, end_id)
     store(offsets, 0, end_id < 0)  # without an end token, word 0 starts where it ends
-    count, text_start = 0, -pending
+    count = 0
+    text_start = -pending
     for first in range(0, len(numbers), _STRIDE):
         size = min(_STRIDE, len(numbers) - first)
         for at in range(size):
@@ -129,5 +146,6 @@ def _copy_tokens(
             count += stop - start
             if not load(numbers, first + at):
                 store(lengths, text, count - text_start)
-                text, text_start = text + 1, count
+                text += 1
+                text_start = count
     return count, text, count - text_start

@@ -19,13 +19,18 @@ from corpus_ops.jit.intrinsics import leading_zeros, least, load, prefetch, stor
 from corpus_ops.texts import offsets_of
 from corpus_ops.tokenization.arrays import Ids, Offsets, Quads
 
-_ID_BITS, _RANK_BITS, _CELL_BITS = 21, 22, 9
-NO_SYMBOL, NO_RANK = (1 << _ID_BITS) - 1, (1 << _RANK_BITS) - 1
-_NO_BID, _CELL_MASK = NO_RANK << _CELL_BITS, (1 << _CELL_BITS) - 1
+_ID_BITS = 21
+_RANK_BITS = 22
+_CELL_BITS = 9
+NO_SYMBOL = (1 << _ID_BITS) - 1
+NO_RANK = (1 << _RANK_BITS) - 1
+_NO_BID = NO_RANK << _CELL_BITS
+_CELL_MASK = (1 << _CELL_BITS) - 1
 _ROW = 16  # bids that one vector step compares
 _BENCH = 2048  # cells of the short words that are merged side by side
 _SYMBOL, _NEXT, _PREVIOUS, _FIELDS = range(4)
-_MIX, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_STIR = np.uint64(0xD6E8FEB86659FD93)
 _CELL, _PAIR, _SLOT, _ASK_SIZE = range(4)  # a request for a bid
 Pairs = tuple[Quads, Any, Ids]  # slots, the pilot of each bucket, and what each rank merges into
 
@@ -46,7 +51,8 @@ class MergeTable:
         hashes = (entries >> _RANK_BITS) * _MIX
         buckets = (hashes >> 40).astype(np.int64) & (size // 4 - 1)
         order = np.argsort(buckets - np.bincount(buckets)[buckets] * size)  # crowded buckets choose first
-        slots, pilots = np.full(size, NO_RANK, np.uint64), np.zeros(size // 4, np.uint16)
+        slots = np.full(size, NO_RANK, np.uint64)
+        pilots = np.zeros(size // 4, np.uint16)
         if not _place(entries[order], buckets[order], slots, pilots):
             raise SettingsError("the merges of this vocabulary cannot be hashed")
         self._pairs = slots, pilots, rows[:, 2].astype(np.int32)
@@ -56,9 +62,17 @@ class MergeTable:
         sizes = offsets[1:] - offsets[:-1]
         order = np.minimum(sizes, _CELL_MASK + 1).astype(np.uint16).argsort(kind="stable")
         cells = max(int(sizes.max(initial=0)) + _ROW, _BENCH)
-        ring, bids = np.empty(cells * _FIELDS, np.int32), np.empty(cells, np.int32)
-        asks, spare = np.empty(_ASK_SIZE * _BENCH, np.int64), np.empty(2 * cells // _ROW, np.int64)
-        total = _merge_words(symbols, offsets, order, sizes, self._pairs, ring, bids, asks, spare)
+        total = _merge_words(
+            symbols,
+            offsets,
+            order=order,
+            sizes=sizes,
+            pairs=self._pairs,
+            ring=np.empty(cells * _FIELDS, np.int32),
+            bids=np.empty(cells, np.int32),
+            asks=np.empty(_ASK_SIZE * _BENCH, np.int64),
+            spare=np.empty(2 * cells // _ROW, np.int64),
+        )
         return symbols[:total], offsets_of(sizes)
 
 
@@ -72,7 +86,8 @@ def _place(entries: Quads, buckets: Offsets, slots: Quads, pilots: Any) -> bool:
     first = at = pilot = 0
     while at < len(entries):
         if load(buckets, at) != load(buckets, first):
-            first, pilot = at, 0
+            first = at
+            pilot = 0
         slot = _slot(slots, (load(entries, at) >> _RANK_BITS) * _MIX, pilot)
         if load(slots, slot) == np.uint64(NO_RANK):
             store(slots, slot, load(entries, at))
@@ -106,7 +121,8 @@ def _answer(pairs: Pairs, bids: Ids, asks: Offsets, end: int) -> int:
         prefetch(slots, slot)
         store(asks, at + _SLOT, slot)
     for at in range(0, end, _ASK_SIZE):
-        cell, entry = load(asks, at + _CELL), load(slots, load(asks, at + _SLOT))
+        cell = load(asks, at + _CELL)
+        entry = load(slots, load(asks, at + _SLOT))
         rank = min(entry ^ np.uint64(load(asks, at + _PAIR)) << _RANK_BITS, np.uint64(NO_RANK))
         store(bids, cell, int64(rank) << _CELL_BITS | cell & _CELL_MASK)
     return 0
@@ -117,7 +133,8 @@ def _lay_out(
     symbols: Ids, start: int, size: int, base: int, pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, asked: int
 ) -> int:
     """Make a ring of a word from cell `base` on, and ask for its bids."""
-    previous, left = base + size, NO_SYMBOL
+    previous = base + size
+    left = NO_SYMBOL
     store(ring, previous * _FIELDS + _SYMBOL, NO_SYMBOL)
     for cell in range(base, base + size):
         symbol = int64(load(symbols, start + cell - base))
@@ -125,7 +142,8 @@ def _lay_out(
         store(ring, cell * _FIELDS + _NEXT, cell + 1)
         store(ring, cell * _FIELDS + _PREVIOUS, previous)
         asked = _ask(asks, asked, previous, left, symbol)
-        previous, left = cell, symbol
+        previous = cell
+        left = symbol
         if asked == len(asks):
             asked = _answer(pairs, bids, asks, asked)
     return asked
@@ -134,8 +152,10 @@ def _lay_out(
 @helper
 def _merge(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, asked: int, cell: int, rank: int) -> int:
     """Merge `cell` with the next, and ask for the two bids that change."""
-    before, gone = int64(load(ring, cell * _FIELDS + _PREVIOUS)), load(ring, cell * _FIELDS + _NEXT)
-    after, merged = load(ring, gone * _FIELDS + _NEXT), int64(load(pairs[2], rank))
+    before = int64(load(ring, cell * _FIELDS + _PREVIOUS))
+    gone = load(ring, cell * _FIELDS + _NEXT)
+    after = load(ring, gone * _FIELDS + _NEXT)
+    merged = int64(load(pairs[2], rank))
     store(ring, cell * _FIELDS + _SYMBOL, merged)
     store(ring, cell * _FIELDS + _NEXT, after)
     store(ring, after * _FIELDS + _PREVIOUS, cell)
@@ -153,7 +173,8 @@ def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, words
         unfinished = asked = 0
         for word in range(words):
             base = load(busy, 2 * word)
-            best, row = least(bids, base, _ROW), base + _ROW
+            best = least(bids, base, _ROW)
+            row = base + _ROW
             while row < base + width:
                 best = min(best, least(bids, row, _ROW))
                 row += _ROW
@@ -163,7 +184,8 @@ def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, words
             unfinished += best < _NO_BID
         words = unfinished
         for word in range(words):
-            base, best = load(busy, 2 * word), load(busy, 2 * word + 1)
+            base = load(busy, 2 * word)
+            best = load(busy, 2 * word + 1)
             asked = _merge(pairs, ring, bids, asks, asked, base | best & _CELL_MASK, best >> _CELL_BITS)
         _answer(pairs, bids, asks, asked)
 
@@ -171,7 +193,8 @@ def _merge_side_by_side(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, words
 @helper
 def _replay(bids: Ids, tree: Offsets, rows: int, row: int) -> None:
     """Carry a row's least bid up the tournament, whose nodes hold a rank above a whole cell index."""
-    best, node = int64(least(bids, row * _ROW, _ROW)), rows + row
+    best = int64(least(bids, row * _ROW, _ROW))
+    node = rows + row
     winner = best >> _CELL_BITS << 32 | row * _ROW | best & (_ROW - 1)
     while node and load(tree, node) != winner:
         store(tree, node, winner)
@@ -189,7 +212,8 @@ def _merge_long(pairs: Pairs, ring: Ids, bids: Ids, asks: Offsets, width: int, t
         _replay(bids, tree, rows, row)
     while load(tree, 1) >> 32 < NO_RANK:
         cell = load(tree, 1) & 0xFFFFFFFF
-        before, gone = load(ring, cell * _FIELDS + _PREVIOUS), load(ring, cell * _FIELDS + _NEXT)
+        before = load(ring, cell * _FIELDS + _PREVIOUS)
+        gone = load(ring, cell * _FIELDS + _NEXT)
         _answer(pairs, bids, asks, _merge(pairs, ring, bids, asks, 0, cell, load(tree, 1) >> 32))
         for changed in (before, gone):
             if changed // _ROW != cell // _ROW:
@@ -214,7 +238,8 @@ def _merge_words(
     while stop:
         # `order` is by size: take as many of the longest words as fit the bench, and need the same width.
         # Widths are powers of two, so that the low bits of a cell's index rise all through a short word.
-        first, size = stop - 1, load(sizes, load(order, stop - 1))
+        first = stop - 1
+        size = load(sizes, load(order, stop - 1))
         is_long = size > _CELL_MASK
         width = (size // _ROW + 1) * _ROW if is_long else max(_ROW, 1 << 64 - leading_zeros(size))
         while not is_long and first > max(0, stop - _BENCH // width):
@@ -225,7 +250,8 @@ def _merge_words(
             store(bids, cell, _NO_BID)
         asked = 0
         for turn in range(first, stop):
-            word, base = load(order, turn), (turn - first) * width
+            word = load(order, turn)
+            base = (turn - first) * width
             asked = _lay_out(symbols, load(offsets, word), load(sizes, word), base, pairs, ring, bids, asks, asked)
         _answer(pairs, bids, asks, asked)
         if is_long:
@@ -233,18 +259,23 @@ def _merge_words(
         else:
             _merge_side_by_side(pairs, ring, bids, asks, stop - first, width, spare)
         for turn in range(first, stop):
-            word, cell, count = load(order, turn), (turn - first) * width, 0
+            word = load(order, turn)
+            cell = (turn - first) * width
+            count = 0
             end = cell + load(sizes, word)
             while cell != end:
                 store(symbols, load(offsets, word) + count, load(ring, cell * _FIELDS + _SYMBOL))
-                cell, count = load(ring, cell * _FIELDS + _NEXT), count + 1
+                cell = load(ring, cell * _FIELDS + _NEXT)
+                count += 1
             store(sizes, word, count)
         stop = first
 
     total = 0
     for word in range(len(sizes)):
-        at, end = load(offsets, word), total + load(sizes, word)
+        at = load(offsets, word)
+        end = total + load(sizes, word)
         while total < end:
             store(symbols, total, load(symbols, at))
-            at, total = at + 1, total + 1
+            at += 1
+            total += 1
     return total

@@ -57,7 +57,9 @@ def learn_byte_merges(
     reserved = [[alphabet[byte] for byte in spelling] for spelling in spellings[: len(special_tokens)]]
     counts = np.where(words.sizes > MAX_WORD_BYTES, 0, counts)
     counted = Words(words.data, words.offsets, counts, np.array(alphabet))
-    merges = learn_merges(counted, len(spellings), vocab_size, reserved, on_progress)
+    merges = learn_merges(
+        counted, first_id=len(spellings), vocab_size=vocab_size, reserved=reserved, on_progress=on_progress
+    )
     pairs = list(zip(merges["left"].tolist(), merges["right"].tolist(), strict=True))
     for (left, right), result in zip(pairs, merges["result"].tolist(), strict=True):
         if result == len(spellings):
@@ -109,7 +111,9 @@ def _least_final_count(words: Words, merge_count: int) -> int:
 
 class _Trainer:
     def __init__(self, row: Row, first_id: int, id_limit: int, floor: int) -> None:
-        self.row, self.id_limit, self.floor = row, id_limit, floor
+        self.row = row
+        self.id_limit = id_limit
+        self.floor = floor
         self.merges = np.zeros(id_limit, MERGE)
         self.neighbours = np.zeros(2 * (id_limit + 1), NEIGHBOUR)
         self.seen = np.zeros(len(self.neighbours) + 1, np.uint32)
@@ -117,7 +121,8 @@ class _Trainer:
         self.state = self.states[0]
         self.state["next_symbol"] = first_id + 1
         self.lists = np.empty(int(len(row.cells) * _LIST_ENTRIES_PER_CELL), np.uint32)
-        self.table, self.heap = np.zeros(0, PAIR), np.zeros(0, CANDIDATE)
+        self.table = np.zeros(0, PAIR)
+        self.heap = np.zeros(0, CANDIDATE)
 
     @property
     def next_id(self) -> int:
@@ -129,14 +134,16 @@ class _Trainer:
             return False
         if self.state["merges"]:
             self.row.shrink()
-        self.weights, self.state["reserved_end"] = self.row.block_weights(), self.row.group_sizes[0]
+        self.weights = self.row.block_weights()
+        self.state["reserved_end"] = self.row.group_sizes[0]
         pairs, bar = self._best_pairs()
         if not len(pairs):
             return False
         room = _PAIRS_PER_MERGE * self.id_limit
         self._list(pairs, bar, room)
         self.table = table_of(pairs, 2 * (len(pairs) + room))
-        self.state["table_used"], self.state["table_total"], self.state["table_key"] = len(pairs), *bar
+        self.state["table_used"] = len(pairs)
+        self.state["table_total"], self.state["table_key"] = bar
         return True
 
     def _best_pairs(self) -> tuple[NDArray[Any], Bar]:
@@ -148,7 +155,9 @@ class _Trainer:
         if len(pairs):
             pairs, bar = best_of(pairs, most, bar)
         else:
-            pairs, bar = count_pairs(self.row.cells, self.weights, self.next_id + 1, most, (self.floor, LAST_KEY))
+            pairs, bar = count_pairs(
+                self.row.cells, self.weights, symbols=self.next_id + 1, most=most, bar=(self.floor, LAST_KEY)
+            )
         return pairs.take(np.lexsort((pairs["key"], -pairs["total"]))), bar
 
     def _list(self, pairs: NDArray[Any], bar: Bar, room: int) -> None:
@@ -156,7 +165,8 @@ class _Trainer:
         ends = NO_LIST + 1 + np.cumsum(pairs["places"], dtype=np.int64)
         count = int(np.searchsorted(ends, len(self.lists) // 2)) + 1
         if count < len(pairs):
-            pairs, ends = pairs[:count], ends[:count]
+            pairs = pairs[:count]
+            ends = ends[:count]
             bar = pairs["total"][-1], pairs["key"][-1]
         if len(self.lists) < (least := ends[-1] + min(2 * int(pairs["places"][0]), len(self.row.cells))):
             del self.lists
@@ -165,16 +175,30 @@ class _Trainer:
         list_places(self.row.cells, pairs, self.lists)
         self.heap = np.empty(len(pairs) + room, CANDIDATE)
         head = self.heap[: len(pairs)]  # sorted, and so a heap
-        head["total"], head["key"], head["start"], head["end"] = pairs["total"], pairs["key"], pairs["cursor"], ends
-        self.state["heap_used"], self.state["heap_total"], self.state["heap_key"] = len(pairs), *bar
+        head["total"] = pairs["total"]
+        head["key"] = pairs["key"]
+        head["start"] = pairs["cursor"]
+        head["end"] = ends
+        self.state["heap_used"] = len(pairs)
+        self.state["heap_total"], self.state["heap_key"] = bar
         self.state["lists_used"] = ends[-1]
 
     def merge_some(self) -> bool:
         """False if the round is over."""
         symbol_limit = min(self.next_id + _MERGES_PER_REPORT, self.id_limit) + 1
-        row = self.row.cells, self.row.widths, self.weights
-        index = self.table, self.heap, self.lists
-        return bool(merge_until(*row, *index, self.neighbours, self.seen, self.merges, self.states, symbol_limit))
+        return merge_until(
+            cells=self.row.cells,
+            widths=self.row.widths,
+            weights=self.weights,
+            table=self.table,
+            heap=self.heap,
+            lists=self.lists,
+            neighbours=self.neighbours,
+            seen=self.seen,
+            merges=self.merges,
+            states=self.states,
+            symbol_limit=symbol_limit,
+        )
 
     def result(self) -> NDArray[Any]:
         merges = self.merges[: self.state["merges"]]

@@ -58,7 +58,14 @@ class Row:
         cells = np.zeros(padded.sum(), np.uint16 if id_limit < 1 << 16 else np.uint32)
         cells[: len(head)] = head
         symbols = (words.alphabet + 1).astype(cells.dtype)
-        _place_words(words.letters, words.offsets, symbols, groups, np.cumsum(padded) - padded, cells)
+        _place_words(
+            words.letters,
+            words.offsets,
+            symbols=symbols,
+            groups=groups,
+            cursors=np.cumsum(padded) - padded,
+            cells=cells,
+        )
         return cls(cells, np.ones(id_limit + 1, np.int32), sizes, weights)
 
     def block_weights(self) -> NDArray[np.int64]:
@@ -85,7 +92,8 @@ def _place_words(letters: Any, offsets: Any, symbols: Any, groups: Any, cursors:
     for word in range(len(groups)):
         group = groups[word]
         if group:
-            start, to = offsets[word], cursors[group]
+            start = offsets[word]
+            to = cursors[group]
             size = offsets[word + 1] - start
             for step in range(size):
                 store(cells, to + step, load(symbols, load(letters, start + step)))

@@ -74,14 +74,16 @@ def _push(heap: Any, state: Any, total: int, key: int, start: int, end: int) -> 
 def _sink_top(heap: Any, size: int) -> None:
     top = heap[0]
     total, key, start, end = top.total, top.key, top.start, top.end
-    at, child = 0, 1
+    at = 0
+    child = 1
     while child < size:
         sibling = heap[min(child + 1, size - 1)]
         child += _beats(sibling.total, sibling.key, heap[child])
         if _beats(total, key, heap[child]):
             break
         heap[at] = heap[child]
-        at, child = child, 2 * child + 1
+        at = child
+        child = 2 * child + 1
     _put(heap[at], total, key, start, end)
 
 
@@ -135,7 +137,9 @@ def _rewrite(
     """Merge the pair from left to right and tally its neighbours. Its list shrinks to the places that were merged."""
     left, right, result = merge.left, merge.right, merge.result
     left_width, right_width = widths[left], widths[right]
-    merged, seen_count, uses = first, 0, 0
+    merged = first
+    seen_count = 0
+    uses = 0
     for entry in range(first, min(first + _AHEAD, end)):
         prefetch(cells, load(lists, entry))
     for batch in range(first, end, _BATCH):
@@ -153,7 +157,9 @@ def _rewrite(
             place, coming = coming, load(lists, batch + trailing_zeros(valid) % _BATCH)
             if load(cells, place - 1) != left:  # in a run such as "aaa", the merge before took this token
                 continue
-            start, after, weight = place - left_width, place + right_width, load(weights, place >> BLOCK_BITS)
+            start = place - left_width
+            after = place + right_width
+            weight = load(weights, place >> BLOCK_BITS)
             on_left, on_right = 2 * load(cells, start - 1) + LEFT, 2 * load(cells, after) + RIGHT
             store(cells, start, result)
             store(cells, place, result)  # marks the place as stale
@@ -182,17 +188,20 @@ def _recount(table: Any, heap: Any, neighbours: Any, seen: Any, seen_count: int,
             prefetch(table, home_of(table, _key_beside(load(seen, at), left, right)))
         if at >= _AHEAD:
             index = load(seen, at - _AHEAD)
-            neighbour, old = neighbours[np.uint64(index)], find(table, _key_beside(index, left, right))
+            neighbour = neighbours[np.uint64(index)]
+            old = find(table, _key_beside(index, left, right))
             old.total -= neighbour.total
             old.places -= neighbour.places
     find(table, key_of(left, right)).total = 0
     # In "abab" the first merge saw "a" on its right, which the second has taken since.
-    taken, twice = neighbours[2 * left + RIGHT], neighbours[2 * result + LEFT]
+    taken = neighbours[2 * left + RIGHT]
+    twice = neighbours[2 * result + LEFT]
     taken.total -= twice.total
     taken.places -= twice.places
     for at in range(seen_count):
         index = load(seen, at)
-        neighbour, key = neighbours[np.uint64(index)], _key_beside(index, result, result)
+        neighbour = neighbours[np.uint64(index)]
+        key = _key_beside(index, result, result)
         if reaches(neighbour.total, key, state.table_total, state.table_key) and index >> 1 != GAP:
             new = find(table, key)
             new.key, new.total, new.places = key, neighbour.total, neighbour.places
@@ -209,7 +218,8 @@ def _list_new_pairs(cells: Any, widths: Any, lists: Any, neighbours: Any, merge:
     coming = load(lists, start)
     for entry in range(start, end):
         prefetch(cells, load(lists, min(entry + _AHEAD, end - 1)))
-        first, after = coming - left_width, coming + right_width
+        first = coming - left_width
+        after = coming + right_width
         on_left, on_right = 2 * load(cells, first - 1) + LEFT, 2 * load(cells, after) + RIGHT
         coming = load(lists, min(entry + 1, end - 1))
         left_cursor, right_cursor = advance(neighbours[np.uint64(on_left)]), advance(neighbours[np.uint64(on_right)])

@@ -39,7 +39,8 @@ def best_of(pairs: NDArray[Any], most: int, bar: Bar) -> tuple[NDArray[Any], Bar
     """At most so many pairs, and the bar, raised to the last of them if any were left out."""
     if len(pairs) <= most:
         return pairs, bar
-    totals, keys = pairs["total"], pairs["key"]
+    totals = pairs["total"]
+    keys = pairs["key"]
     total = np.partition(totals, -most)[-most]
     last_tie = most - np.count_nonzero(totals > total) - 1
     bar = int(total), int(np.partition(keys[totals == total], last_tie)[last_tie])
@@ -50,11 +51,13 @@ def count_pairs(
     cells: NDArray[Any], weights: NDArray[np.int64], symbols: int, most: int, bar: Bar
 ) -> tuple[NDArray[Any], Bar]:
     """`best_of` all pairs in a row whose tokens are one cell wide."""
-    best, slots, ranges = np.zeros(0, PAIR), min(1 << 16, 4 * len(cells)), [(GAP, symbols)]
+    best = np.zeros(0, PAIR)
+    slots = min(1 << 16, 4 * len(cells))
+    ranges = [(GAP, symbols)]
     while ranges:
         low, high = ranges.pop()
         table = np.zeros(slots, PAIR)
-        if _count(cells, weights, low, high, table):
+        if _count(cells, weights, low=low, high=high, table=table):
             best, bar = best_of(np.concatenate([best, pairs_in(table, bar)]), most, bar)
         elif slots < len(cells) // 32 or high - low == 1:
             slots *= 4
@@ -148,7 +151,8 @@ def _count(cells: Any, weights: Any, low: int, high: int, table: Any) -> bool:
     """Count the pairs whose left symbol is in `range(low, high)`. False if they fill over half of the table."""
     used = 0
     for block in range(len(weights)):
-        weight, start = weights[block], block << BLOCK_BITS
+        weight = weights[block]
+        start = block << BLOCK_BITS
         for place in range(max(start, 1), start + BLOCK):
             if low <= load(cells, place - 1) < high:
                 key = key_of(load(cells, place - 1), load(cells, place))

@@ -29,7 +29,8 @@ class WordCounter:
     """
 
     def __init__(self, split: str) -> None:
-        self._splitter, self._table = Splitter(split), WordTable(LONGEST_WORD)
+        self._splitter = Splitter(split)
+        self._table = WordTable(LONGEST_WORD)
         self._drops_separators = split == "whitespace"
         self._counts = np.zeros(1, np.int64)
 
@@ -52,10 +53,12 @@ class WordCounter:
 
     def result(self) -> tuple[Texts, Offsets]:
         """The distinct words, and how often each came. Both hold good until more is added."""
-        words, counts = self._table.words.slice(1, len(self._table)), self._counts[1 : len(self._table)]
+        words = self._table.words.slice(1, len(self._table))
+        counts = self._counts[1 : len(self._table)]
         if not self._drops_separators:
             return Texts(words.data[: words.nbytes], words.offsets), counts
-        wanted, sizes = self._wanted(), words.sizes
+        wanted = self._wanted()
+        sizes = words.sizes
         return Texts(words.data[: words.nbytes][np.repeat(wanted, sizes)], offsets_of(sizes[wanted])), counts[wanted]
 
     def _number(self, words: Texts) -> Ids:
@@ -79,7 +82,8 @@ def count_words(texts: Iterable[str | bytes], split: str, workers: int | None = 
     if workers < 1:
         raise SettingsError(f"workers must be at least 1, not {workers}")
     counters = [WordCounter(split) for _ in range(workers)]
-    idle, free = counters.copy(), threading.Semaphore(workers)
+    idle = counters.copy()
+    free = threading.Semaphore(workers)
 
     def count(batch: Texts) -> None:
         counter = idle.pop()

@@ -27,7 +27,8 @@ from corpus_ops.tokenization.splitting.rules import (
 WINDOW = 61  # a contraction that starts in it still ends within 64 bits
 READ_AHEAD = 72
 Mask = Any  # uint64; bit i stands for byte i, so `mask << 1` marks the bytes that follow
-NONE, ONE = np.uint64(0), np.uint64(1)
+NONE = np.uint64(0)
+ONE = np.uint64(1)
 
 
 @helper
@@ -81,7 +82,9 @@ def _wide_letters(data: Bytes, at: int, leads: Mask, size: int, kinds: Bytes) ->
 
 @helper
 def _every_third(digit: Mask) -> Mask:
-    starts, unbroken, step = _firsts(digit), digit & digit << 1 & digit << 2 & digit << 3, 3
+    starts = _firsts(digit)
+    unbroken = digit & digit << 1 & digit << 2 & digit << 3
+    step = 3
     for _ in range(5):
         starts |= starts << step & unbroken
         unbroken &= unbroken << step
@@ -102,7 +105,8 @@ def word_starts(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> Ma
     """Where the words after the one at `at` start; `stop` counts as a start. It reads READ_AHEAD bytes."""
     size = min(stop - at, WINDOW)
     upper, lower = bytes_between(data, at, 64, 0x41, 0x5A), bytes_between(data, at, 64, 0x61, 0x7A)
-    letter, inner = upper | lower, NONE
+    letter = upper | lower
+    inner = NONE
     leads = bytes_between(data, at, 64, 0xC0, 0xFF) & _below(size)
     if leads:
         inner = bytes_between(data, at, 64, 0x80, 0xBF)
@@ -112,7 +116,8 @@ def word_starts(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> Ma
         letter |= _spread(wide_letter, inner)
         if split == O200K:  # a mark counts as a letter after a letter; elsewhere it is a rare character
             cased = upper | lower
-            size, letter = min(size, trailing_zeros(_firsts(cased) & ~letter)), cased
+            size = min(size, trailing_zeros(_firsts(cased) & ~letter))
+            letter = cased
 
     known = _below(size)
     end = ONE << size if size == stop - at else NONE

@@ -32,7 +32,8 @@ def character(data: Bytes, at: int, stop: int, kinds: Bytes) -> tuple[int, int]:
     """The kind of the character at `at`, and its end. At the end of the text the kind is 0."""
     if at >= stop:
         return 0, at
-    code, end = int64(load(data, at)), at + 1
+    code = int64(load(data, at))
+    end = at + 1
     if code >= 0xC0:
         size = 2 + (code >= 0xE0) + (code >= 0xF0)
         code &= 0x7F >> size
@@ -45,14 +46,16 @@ def character(data: Bytes, at: int, stop: int, kinds: Bytes) -> tuple[int, int]:
 @helper
 def _run(data: Bytes, at: int, stop: int, kinds: Bytes, wanted: int, noted: int) -> tuple[int, int, int]:
     """The end of a run of `wanted` characters, the start of its last one, and the end of its last `noted` one or 0."""
-    last, noted_end = at, 0
+    last = at
+    noted_end = 0
     while True:
         kind, end = character(data, at, stop, kinds)
         if not kind & wanted:
             return at, last, noted_end
         if kind & noted:
             noted_end = end
-        last, at = at, end
+        last = at
+        at = end
 
 
 @helper
@@ -115,7 +118,8 @@ def word_end(data: Bytes, at: int, stop: int, kinds: Bytes, split: int) -> int:
         leads_letters = split > GPT2 and next_kind & letters and not kind & (NEWLINE | NUMBER)
         followers = LETTER | NUMBER | SIGN if split <= GPT2 else SIGN
         if leads_letters or (load(data, at) == BLANK and next_kind & followers):
-            kind, at = next_kind, second
+            kind = next_kind
+            at = second
 
     if kind & SPACE:
         return _whitespace(data, at, stop, kinds, split)

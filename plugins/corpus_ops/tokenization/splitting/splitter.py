@@ -24,15 +24,18 @@ class Splitter:
     def __init__(self, split: str) -> None:
         if split not in SPLITS:
             raise SettingsError(f"unknown split {split!r}: choose one of {', '.join(SPLITS)}")
-        self._split, self._kinds = SPLITS[split], character_kinds(SPLITS[split] == LONE_DIGITS)
+        self._split = SPLITS[split]
+        self._kinds = character_kinds(SPLITS[split] == LONE_DIGITS)
         self._bounds = np.empty(BLOCK_WORDS + _SLACK, np.int64)
 
     def blocks(self, texts: Texts) -> Iterator[Texts]:
         """The words of `texts` in order, with an empty word after each text. Each block overwrites the last."""
-        data, offsets, text, at = texts.data, texts.offsets, 0, 0
-        while text < len(offsets) - 1:
-            count, text, at = _find_words(data, offsets, text, at, self._kinds, self._split, self._bounds)
-            yield Texts(data, self._bounds[: count + 1])
+        text = at = 0
+        while text < len(texts):
+            count, text, at = _find_words(
+                texts.data, texts.offsets, text=text, at=at, kinds=self._kinds, split=self._split, bounds=self._bounds
+            )
+            yield Texts(texts.data, self._bounds[: count + 1])
 
 
 @kernel
@@ -40,13 +43,15 @@ def _find_words(
     data: Bytes, offsets: Offsets, text: int, at: int, kinds: Bytes, split: int, bounds: Offsets
 ) -> tuple[int, int, int]:
     """Fill `bounds` from byte `at` of `text` on. Returns the number of words, and the text and byte to go on from."""
-    at, count = max(at, load(offsets, text)), 0
+    at = max(at, load(offsets, text))
+    count = 0
     store(bounds, 0, at)
     while text < len(offsets) - 1 and count < len(bounds) - _SLACK:
         stop = load(offsets, text + 1)
         starts = word_starts(data, at, stop, kinds, split) if at < min(stop, len(data) - READ_AHEAD) else NONE
         if starts:
-            base, written = at, count
+            base = at
+            written = count
             at += 63 - leading_zeros(starts)
             count += count_ones(starts)
             while written < count:

@@ -23,8 +23,11 @@ _STRIDE = 1024  # words whose slots are fetched together, ahead of use
 _GROUP = 64  # words that are looked for in the recent table together
 _RECENT_BITS = 16
 _MAX_LOAD = 0.7
-_MIX, _STIR = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-_LOW_HALF, _ZERO, _ONE = np.uint64(0xFFFFFFFF), np.uint64(0), np.uint64(1)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_STIR = np.uint64(0xD6E8FEB86659FD93)
+_LOW_HALF = np.uint64(0xFFFFFFFF)
+_ZERO = np.uint64(0)
+_ONE = np.uint64(1)
 # By length: the bytes of a word in its head, then those in its tail.
 _MASKS = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(SHORT + 2)], np.uint64).T.copy()
 _WORD, _HEAD, _TAIL, _SLOT, _FIELDS = range(5)  # a query: which word, its key, and where to look
@@ -35,11 +38,15 @@ class WordTable:
     """Serves one thread. Words of over `longest` bytes get number 0, like the empty word."""
 
     def __init__(self, longest: int = sys.maxsize) -> None:
-        self._longest, self._count = longest, 1
-        self._slots, self._recent = np.zeros(2 << 12, np.uint64), np.zeros(2 << _RECENT_BITS, np.uint64)
-        self._data, self._offsets = np.empty(1 << 12, np.uint8), np.zeros(1 << 10, np.int64)
+        self._longest = longest
+        self._count = 1
+        self._slots = np.zeros(2 << 12, np.uint64)
+        self._recent = np.zeros(2 << _RECENT_BITS, np.uint64)
+        self._data = np.empty(1 << 12, np.uint8)
+        self._offsets = np.zeros(1 << 10, np.int64)
         self._keys = np.empty(_FIELDS * _GROUP, np.uint64)
-        self._numbers, self._queries = np.empty(0, np.int32), np.empty(_FIELDS * _STRIDE, np.uint64)
+        self._numbers = np.empty(0, np.int32)
+        self._queries = np.empty(_FIELDS * _STRIDE, np.uint64)
 
     def __len__(self) -> int:
         return self._count
@@ -55,19 +62,31 @@ class WordTable:
 
     def number(self, words: Texts) -> Ids:
         """The number of each word, in an array that the next call overwrites."""
-        done, total = 0, len(words.offsets) - 1
+        done = 0
+        total = len(words.offsets) - 1
         self._numbers = with_room(self._numbers, total)
         while True:
             done, self._count = _number_words(
-                words.data, words.offsets, done, self._longest, self._numbers,
-                self._recent, self._slots, self._data, self._offsets, self._count, self._keys, self._queries,
-            )  # fmt: skip
+                words.data,
+                words.offsets,
+                first=done,
+                longest=self._longest,
+                numbers=self._numbers,
+                recent=self._recent,
+                slots=self._slots,
+                spellings=self._data,
+                offsets=self._offsets,
+                count=self._count,
+                keys=self._keys,
+                queries=self._queries,
+            )
             if done == total:
                 return self._numbers[:done]
             self._make_room(words.slice(done, done + _STRIDE).nbytes)
 
     def _make_room(self, size: int) -> None:
-        count, used = self._count, int(self._offsets[self._count])
+        count = self._count
+        used = int(self._offsets[self._count])
         self._data = with_room(self._data, used + size + 16, used)
         self._offsets = with_room(self._offsets, count + _STRIDE + 1, count + 1)
         if count + _STRIDE > len(self._slots) // 2 * _MAX_LOAD:
@@ -83,7 +102,8 @@ def _quad(data: Bytes, at: int) -> Quad:
     """Eight bytes, or as many as the array still has."""
     if at + 8 <= len(data):
         return load64(data, at)
-    quad, end = _ZERO, len(data)
+    quad = _ZERO
+    end = len(data)
     while end > at:
         end -= 1
         quad = quad << 8 | load(data, end)
@@ -165,7 +185,8 @@ def _ask(data: Bytes, bounds: Offsets, word: int, slots: Quads, queries: Quads, 
 def _fetch_spellings(slots: Quads, spellings: Bytes, offsets: Offsets, queries: Quads, asked: int) -> None:
     """Start fetching what long words will be compared with. Word 0 stands in for the others, to save a branch."""
     for query in range(0, asked, _FIELDS):
-        head, slot = load(queries, query + _HEAD), int64(load(queries, query + _SLOT))
+        head = load(queries, query + _HEAD)
+        slot = int64(load(queries, query + _SLOT))
         slot = (slot + 2 * (load(slots, slot) != head)) & (len(slots) - 2)
         number = int64(load(slots, slot + 1) >> 32) * (np.uint8(head) == 0)
         prefetch(spellings, load(offsets, number))
@@ -174,7 +195,8 @@ def _fetch_spellings(slots: Quads, spellings: Bytes, offsets: Offsets, queries: 
 @helper
 def _is_word(data: Bytes, start: int, length: int, spellings: Bytes, offsets: Offsets, number: int) -> bool:
     """Whether a long word is word `number` of the table."""
-    known, last = load(offsets, number), length - 8
+    known = load(offsets, number)
+    last = length - 8
     if load(offsets, number + 1) - known != length:
         return False
     differs = load64(data, start) ^ load64(spellings, known)
@@ -223,16 +245,20 @@ def _number_words(
         _fetch_spellings(slots, spellings, offsets, queries, asked)
 
         for query in range(0, asked, _FIELDS):
-            word, slot = int64(load(queries, query + _WORD)), int64(load(queries, query + _SLOT))
+            word = int64(load(queries, query + _WORD))
+            slot = int64(load(queries, query + _SLOT))
             head, tail = load(queries, query + _HEAD), load(queries, query + _TAIL)
-            start, length, number = load(bounds, word), load(bounds, word + 1) - load(bounds, word), 0
+            start = load(bounds, word)
+            length = load(bounds, word + 1) - load(bounds, word)
+            number = 0
             while 0 < length <= longest:
                 number = int64(load(slots, slot + 1) >> 32)
                 if not _differs(slots, slot, head, tail):
                     if length <= SHORT or _is_word(data, start, length, spellings, offsets, number):
                         break
                 elif not number:
-                    number, count = count, count + 1
+                    number = count
+                    count += 1
                     store(offsets, count, load(offsets, number) + length)
                     memcpy(spellings, load(offsets, number), data, start, length)
                     _fill(slots, slot, head, tail, number)

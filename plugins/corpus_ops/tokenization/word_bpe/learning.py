@@ -35,21 +35,24 @@ def check_settings(vocab_size: int | None, merges: int | None, special_tokens: S
 def learn_units(
     words: Texts,
     counts: NDArray[np.int64],
-    vocab_size: int | None,
-    merges: int | None,
+    *,
+    vocab_size: int | None = None,
+    merges: int | None = None,
     special_tokens: Sequence[str],
-    on_progress: Progress | None,
+    on_progress: Progress | None = None,
 ) -> Vocabulary:
     check_settings(vocab_size, merges, special_tokens)
     characters = _count_characters(words, counts)
-    units, frequencies = [END, *characters], [int(counts.sum()), *characters.values()]
+    units = [END, *characters]
+    frequencies = [int(counts.sum()), *characters.values()]
     room = len(characters) + (merges or 0) if vocab_size is None else vocab_size - len(special_tokens) - 257
     all_fit = vocab_size is None or len(characters) <= min(room, vocab_size // 2)
 
     letters, offsets = UnitMatcher({unit: id_ for id_, unit in enumerate(units)}, 0)(words)
     letters = letters.astype(np.min_scalar_type(len(units)))
     limit = 1 + room if all_fit else len(units) + room
-    learned = learn_merges(Words(letters, offsets, counts, np.arange(len(units))), len(units), limit, (), on_progress)
+    counted = Words(letters, offsets, counts, np.arange(len(units)))
+    learned = learn_merges(counted, first_id=len(units), vocab_size=limit, on_progress=on_progress)
     kept = np.full(len(units) + len(learned), all_fit)
     if not all_fit:
         # No merge is more frequent than its parts, so those of a kept merge are kept too.

@@ -34,18 +34,30 @@ class UnitMatcher:
             path = unit.encode()
             node = shorter = path[0] + 1
             for byte in path[1:]:
-                shorter, node = node, edges.setdefault((node, byte), len(nodes))
+                shorter = node
+                node = edges.setdefault((shorter, byte), len(nodes))
                 if node == len(nodes):
                     nodes.append(nodes[shorter])
             nodes[node] = unit_ids[unit], len(unit), len(path), shorter
         pairs = np.zeros(len(edges), PAIR)
-        pairs["key"], pairs["cursor"] = [node << 32 | byte for node, byte in edges], list(edges.values())
-        self._edges, self._nodes = table_of(pairs, 4 * len(pairs) + 1), np.array(nodes, _NODE)
+        pairs["key"] = [node << 32 | byte for node, byte in edges]
+        pairs["cursor"] = list(edges.values())
+        self._edges = table_of(pairs, 4 * len(pairs) + 1)
+        self._nodes = np.array(nodes, _NODE)
 
     def __call__(self, words: Texts) -> tuple[Ids, Offsets]:
         """The ids of each word with its end mark, and their offsets. A run of whitespace gets none."""
-        ids, offsets = np.empty(words.nbytes + len(words), np.int32), np.zeros(len(words) + 1, np.int64)
-        _match(words.data, words.offsets, character_kinds(), self._edges, self._nodes, ids, offsets)
+        ids = np.empty(words.nbytes + len(words), np.int32)
+        offsets = np.zeros(len(words) + 1, np.int64)
+        _match(
+            words.data,
+            words.offsets,
+            kinds=character_kinds(),
+            edges=self._edges,
+            nodes=self._nodes,
+            ids=ids,
+            offsets=offsets,
+        )
         return ids[: offsets[-1]], offsets
 
 
@@ -91,7 +103,9 @@ def _match(data: Any, bounds: Any, kinds: Any, edges: Any, nodes: Any, ids: Any,
         start, end = bounds[word], bounds[word + 1]
         if start < end and not character(data, start, end, kinds)[0] & SEPARATOR:
             # Until the word is done, its place in `ids` holds a node for each of its bytes.
-            first, stop, length = count, count + end - start + 1, 0
+            first = count
+            stop = count + end - start + 1
+            length = 0
             for at in range(start, end + 1):
                 node = _deepest(data, at, end, edges)
                 store(ids, first + at - start, node)
@@ -102,5 +116,6 @@ def _match(data: Any, bounds: Any, kinds: Any, edges: Any, nodes: Any, ids: Any,
             while at < stop:
                 unit = nodes[abs(load(ids, at))]
                 store(ids, count, unit.id)
-                count, at = count + 1, at + unit.width
+                count += 1
+                at = at + unit.width
         offsets[word + 1] = count

@@ -15,7 +15,8 @@ from corpus_ops.errors import InputError
 from corpus_ops.tokenization.own_files import number_special_tokens, read_file, write_file
 
 KIND = "word-bpe"
-END, END_MARK = " ", "_"
+END = " "
+END_MARK = "_"
 _SPELLING = r"[^\s\ud800-\udfff]+(?:(?<=_) )?"
 _UNIT_LINE = re.compile(rf"({_SPELLING})\t([0-9]{{1,18}}) *")
 _Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -88,7 +89,9 @@ def write_units(vocabulary: Vocabulary) -> bytes:
 
 
 def read_units(data: bytes, name: str, special_tokens: Sequence[str]) -> Vocabulary:
-    lines, frequencies, number = data.splitlines(), dict[str, int](), 1
+    lines = data.splitlines()
+    frequencies = dict[str, int]()
+    number = 1
     try:
         merge_count = _setting("n_iters", lines[:1])
         number = 2

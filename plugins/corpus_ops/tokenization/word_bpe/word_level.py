@@ -30,7 +30,8 @@ class WordBPETokenizer(Tokenizer):
     """Make one with `train` or `load`. Decoding returns the words of a text, with one blank between each two."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._unit_ids = vocabulary, vocabulary.unit_ids()
+        self._vocabulary = vocabulary
+        self._unit_ids = vocabulary.unit_ids()
         self._below_units = BytesTokenizer(vocabulary.special_tokens)  # the same ids as far as it goes
         self._encoders: dict[str, WordEncoder] = {}
         self._method: Method = "longest" if vocabulary.merges is None else "rank"
@@ -57,7 +58,7 @@ class WordBPETokenizer(Tokenizer):
         words, counts = count_words(texts, "whitespace", workers)
         if vocab_size is not None:
             return cls.from_counts(words, counts, vocab_size=vocab_size, special_tokens=special_tokens)
-        vocabulary = learn_units(words, counts, None, merges, special_tokens, None)
+        vocabulary = learn_units(words, counts, merges=merges, special_tokens=special_tokens)
         tokenizer = cls(vocabulary)
         tokenizer.ran_out_of_pairs = vocabulary.merge_count != merges
         return tokenizer
@@ -77,7 +78,10 @@ class WordBPETokenizer(Tokenizer):
         `vocab_size` includes the special tokens, 256 bytes and the end mark. If the characters do not fit or would take
         over half of it, they compete with the merges by frequency, and the rare ones are spelled in bytes.
         """
-        tokenizer = cls(learn_units(words, counts, vocab_size, None, special_tokens, on_progress))
+        vocabulary = learn_units(
+            words, counts, vocab_size=vocab_size, special_tokens=special_tokens, on_progress=on_progress
+        )
+        tokenizer = cls(vocabulary)
         tokenizer.ran_out_of_pairs = tokenizer.vocab_size < vocab_size
         return tokenizer
 
@@ -126,8 +130,8 @@ class WordBPETokenizer(Tokenizer):
         encoder = self._encoder(method or self._method)
         ids, _ = encoder.encode(Texts.of([to_utf8(text)]), None, np.int32, self.cache_bytes)
         pieces: list[str] = []
-        for in_bytes, run in groupby(ids.tolist(), self._below_units.vocab_size.__gt__):
-            parts = [self._text_by_id[id_] for id_ in run]
+        for in_bytes, group in groupby(ids.tolist(), self._below_units.vocab_size.__gt__):
+            parts = [self._text_by_id[id_] for id_ in group]
             pieces += b"".join(parts).decode() if in_bytes else [part.decode().replace(END, END_MARK) for part in parts]
         return pieces
 
@@ -153,7 +157,8 @@ class WordBPETokenizer(Tokenizer):
         return self._encoders[method]
 
     def _speller(self, method: Method) -> Callable[[Texts], Any]:
-        ids, merges = self._unit_ids, self._vocabulary.merges
+        ids = self._unit_ids
+        merges = self._vocabulary.merges
         characters = {unit: id_ for unit, id_ in ids.items() if len(unit) == 1}
         if method == "longest":
             matched = {unit: ids[unit] for unit in self._vocabulary.matched_units()}
