@@ -1,9 +1,13 @@
+import hashlib
 import json
+import os
 import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import traceback
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from transformers import AutoTokenizer
@@ -41,6 +45,40 @@ def test_either_file_gives_the_tokenizer_that_was_saved(tmp_path, names):
     save_pair(tokenizer, tmp_path, names, encoding="utf-8-sig", newline="\r\n")
     for name in names if "gpt2" in names[0] else (*names, ""):
         assert fetch_pretrained(str(tmp_path / name), None) == (tokenizer.to_json(), "<|endoftext|>")
+
+
+def test_a_pair_on_the_hub(tmp_path):
+    tokenizer = trained()
+    save_pair(tokenizer, tmp_path)
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            file = tmp_path / self.path.rpartition("/")[2]
+            content = file.read_bytes() if file.exists() else b""
+            self.send_response(200 if content else 404)
+            if not content:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(content).hexdigest())
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+    # The Hub's client reads its address when it is imported.
+    script = """if True:
+        import sys
+        from corpus_ops.tokenization.pretrained import fetch_pretrained
+        sys.stdout.buffer.write(fetch_pretrained("someone/model", None)[0])
+    """
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path), "NO_PROXY": "*"}
+        try:
+            assert subprocess.check_output([sys.executable, "-c", script], env=os.environ | hub) == tokenizer.to_json()
+        finally:
+            server.shutdown()
 
 
 def test_a_whole_tokenizer_may_be_called_vocab_json(tmp_path):

@@ -1,7 +1,5 @@
-import json
 import pickle
 from collections import Counter
-from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
@@ -14,7 +12,21 @@ from corpus_ops.texts import Texts
 from corpus_ops.tokenization import Tokenizer, WordBPETokenizer
 from support import slow_bpe
 
-VECTORS = Path(__file__).parents[3] / "shared/vectors"
+VECTOR_UNITS = (
+    "n_iters=12\nmax_length=5\n_\t40\ning_\t12\nun\t12\n말뭉치\t9\n를_\t9\nread\t7\nead\t7\n"
+    "er_\t5\naa\t4\nx_ \t3\nading\t2\ne\t1\n"
+)
+VECTORS = {
+    "unread reader": "un read _ read er_",
+    "reading": "r e ading _",  # the longest unit wins, though it is rare and starts late
+    "leader": "l ead er_",
+    "singing": "s i n g ing_",  # a unit with the end mark matches only at the end
+    "aaa aaaa": "aa a _ aa aa _",  # the leftmost among equals
+    "말뭉치를 말뭉": "말뭉치 를_ 말 뭉 _",
+    "x_x x": "x_ x _ x _",  # a literal underscore is no end mark
+    " 😀\tun\u3000\n": "😀 _ un _",
+    "": "",
+}
 UNITS = "n_iters=5\nmax_length=4\n_\t9\nlow_\t4\n문서\t3\ner_\t3\nowe\t2\nlo\t2\nw\t1\n"
 texts = st.text("aab_가😀 ", max_size=60)
 
@@ -163,10 +175,9 @@ def test_a_damaged_json_file_names_the_place(tmp_path, old, new, cause):
         WordBPETokenizer.load(tmp_path / "words.json")
 
 
-@pytest.mark.skipif(not VECTORS.exists(), reason="the reference vectors are not part of the repository")
-def test_reference_vectors(tmp_path):
-    tokenizer = WordBPETokenizer.load_units(VECTORS / "word_bpe.units")
-    for case in map(json.loads, (VECTORS / "word_bpe.jsonl").read_bytes().splitlines()):
-        assert tokenizer.tokenize(case["text"]) == case["pieces"]
+def test_vectors(tmp_path):
+    (tmp_path / "words.units").write_bytes(VECTOR_UNITS.encode())
+    tokenizer = WordBPETokenizer.load_units(tmp_path / "words.units")
+    assert {text: " ".join(tokenizer.tokenize(text)) for text in VECTORS} == VECTORS
     tokenizer.export_units(tmp_path / "again.units")
-    assert (tmp_path / "again.units").read_bytes() == (VECTORS / "word_bpe.units").read_bytes()
+    assert (tmp_path / "again.units").read_bytes() == VECTOR_UNITS.encode()
