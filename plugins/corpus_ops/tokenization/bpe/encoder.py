@@ -96,16 +96,17 @@ class _Cache:
             if grown := len(table) > known:
                 self._remember(known, *self._spell(table.words.slice(known, len(table))))
             self._output = with_room(self._output, 2 * words.nbytes + len(numbers) + _STEP)
+            # By position, since keywords would slow down the encoding of one short text.
             count, text, pending = _copy_tokens(
                 numbers,
-                tokens=self._tokens,
-                offsets=self._offsets,
-                spans=self._spans,
-                output=self._output,
-                lengths=lengths,
-                end_id=end,
-                text=text,
-                pending=pending,
+                self._tokens,
+                self._offsets,
+                self._spans,
+                self._output,
+                lengths,
+                end,
+                text,
+                pending,
             )
             pieces.append(self._output[:count].astype(dtype))
             if grown and self._nbytes > min(cache_bytes, _MOST_CACHE_BYTES):

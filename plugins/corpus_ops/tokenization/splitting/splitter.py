@@ -31,10 +31,9 @@ class Splitter:
     def blocks(self, texts: Texts) -> Iterator[Texts]:
         """The words of `texts` in order, with an empty word after each text. Each block overwrites the last."""
         text = at = 0
-        while text < len(texts):
-            count, text, at = _find_words(
-                texts.data, texts.offsets, text=text, at=at, kinds=self._kinds, split=self._split, bounds=self._bounds
-            )
+        while text < len(texts.offsets) - 1:
+            # By position, since keywords would slow down the encoding of one short text.
+            count, text, at = _find_words(texts.data, texts.offsets, text, at, self._kinds, self._split, self._bounds)
             yield Texts(texts.data, self._bounds[: count + 1])
 
 

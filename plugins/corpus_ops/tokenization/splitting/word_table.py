@@ -66,19 +66,20 @@ class WordTable:
         total = len(words.offsets) - 1
         self._numbers = with_room(self._numbers, total)
         while True:
+            # By position, since keywords would slow down the encoding of one short text.
             done, self._count = _number_words(
                 words.data,
                 words.offsets,
-                first=done,
-                longest=self._longest,
-                numbers=self._numbers,
-                recent=self._recent,
-                slots=self._slots,
-                spellings=self._data,
-                offsets=self._offsets,
-                count=self._count,
-                keys=self._keys,
-                queries=self._queries,
+                done,
+                self._longest,
+                self._numbers,
+                self._recent,
+                self._slots,
+                self._data,
+                self._offsets,
+                self._count,
+                self._keys,
+                self._queries,
             )
             if done == total:
                 return self._numbers[:done]
