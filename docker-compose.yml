@@ -12,9 +12,24 @@ x-image: &image
       target: /corpus
       read_only: true
 
+# A name without a value is passed on from .env or the shell, and stays unset if neither has it.
+x-credentials: &credentials
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_REGION:
+  AWS_DEFAULT_REGION:
+  AWS_ENDPOINT_URL:
+  AWS_ENDPOINT_URL_S3:
+  AWS_ENDPOINT_URL_STS:
+  AWS_MAX_ATTEMPTS:
+  HF_TOKEN:
+  HF_ENDPOINT:
+
 x-airflow: &airflow
   <<: *image
   environment: &environment
+    <<: *credentials
     CORPUS_OPS_RECIPE: /corpus/recipe.toml
     CORPUS_OPS_SETTINGS: '{"store": "${CORPUS_STORE:-/store}"}'
     NUMBA_CACHE_DIR: /airflow/kernels
@@ -112,6 +127,7 @@ services:
     <<: *image
     profiles: [cluster]
     environment:
+      <<: *credentials
       NUMBA_CACHE_DIR: /airflow/kernels
     command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --nworkers, "${DASK_WORKERS:-2}", --no-dashboard]
     depends_on:
