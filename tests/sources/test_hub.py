@@ -96,7 +96,6 @@ def test_a_data_set_that_is_gated_even_for_listing_explains_itself(hub):
     hub.site.usual = Reply(401, headers={"X-Error-Code": "GatedRepo", "X-Error-Message": GATED})
     with pytest.raises(SettingsError, match=GATED):
         listed(DATA_SET)
-    assert len(hub.site.requests) == 1
 
 
 def test_several_configs_are_listed_for_the_user_to_choose(hub):

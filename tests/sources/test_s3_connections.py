@@ -78,6 +78,12 @@ def test_the_endpoint_for_s3_wins_over_the_general_one(read, bucket, other_site,
     assert not bucket.requests
 
 
+def test_a_bucket_in_another_region_is_followed_there(bucket):
+    bucket.misbehave(PATH, Reply(301, headers={"x-amz-bucket-region": "eu-west-1"}))
+    assert read_as_source() == b"content"
+    assert "/eu-west-1/s3/" in bucket.requests[-1].headers["Authorization"]
+
+
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
 def test_verify_is_a_switch_or_a_path(bucket, tmp_path, monkeypatch):
     tls, certificate = self_signed(tmp_path)

@@ -14,7 +14,7 @@ from corpus_ops.recipe import Source
 from corpus_ops.sources import content
 from corpus_ops.sources.credentials import Credentials, scheme_of
 from corpus_ops.sources.files import SourceFile
-from corpus_ops.sources.transfer import PATIENCE, Body, Interrupted, Missing, Patience, Span, persist
+from corpus_ops.sources.transfer import PATIENCE, Body, ByteRange, Interrupted, Missing, Patience, persist
 from corpus_ops.sources.transports import open_file
 
 __all__ = ["Fetched", "Missing", "Patience", "fetch"]
@@ -75,7 +75,7 @@ class _Download:
         return self._written if self._resume_token else 0
 
     def attempt(self) -> Fetched | None:
-        rest = Span(self._written, token=self._resume_token) if self.kept() else None
+        rest = ByteRange(self._written, token=self._resume_token) if self.kept() else None
         with open_file(self.file, self.credentials, self.patience, span=rest, known_version=self.known_version) as body:
             if self.known_version is not None and body.version == self.known_version:
                 return None

@@ -9,12 +9,12 @@ from urllib3 import BaseHTTPResponse, exceptions
 from corpus_ops.basics.compression import compression_of
 from corpus_ops.sources.http_faults import connection_fault, refusal, timestamp
 from corpus_ops.sources.http_requests import finish, follow, parse_url
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Patience, Span
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, ByteRange, Patience
 
 
 @contextmanager
-def open_body(
-    url: str, secret_headers: Mapping[str, str], span: Span | None, known_version: str | None, patience: Patience
+def open_url(
+    url: str, secret_headers: Mapping[str, str], span: ByteRange | None, known_version: str | None, patience: Patience
 ) -> Iterator[Body]:
     # Asked for no encoding, some object stores unpack a .gz on the way.
     is_gzip = compression_of(parse_url(url).path or "") == "gzip"
@@ -28,7 +28,7 @@ def open_body(
         headers["If-None-Match"] = known_version
     response = follow(url, headers | range_headers, secret_headers, patience)
     try:
-        if span and response.status in (206, 412, 416) and not _gives_span(response, span):
+        if span and response.status in (206, 412, 416) and not _gives_part(response, span):
             finish(response)
             span = None
             response = follow(url, headers, secret_headers, patience)
@@ -40,7 +40,7 @@ def open_body(
         finish(response)
 
 
-def _body(response: BaseHTTPResponse, span: Span | None, patience: Patience) -> Body:
+def _body(response: BaseHTTPResponse, span: ByteRange | None, patience: Patience) -> Body:
     status = response.status
     headers = response.headers
     offset = 0
@@ -60,7 +60,7 @@ def _body(response: BaseHTTPResponse, span: Span | None, patience: Patience) -> 
         resume_token=_resume_token(response),
         content_encoding=headers.get("Content-Encoding", ""),
         content_type=headers.get("Content-Type", ""),
-        is_span=status == 206 and span is not None,
+        is_part=status == 206 and span is not None,
     )
 
 
@@ -72,7 +72,7 @@ def _chunks(response: BaseHTTPResponse, patience: Patience) -> Iterator[bytes]:
         raise connection_fault(error, patience) from None
 
 
-def _gives_span(response: BaseHTTPResponse, span: Span) -> bool:
+def _gives_part(response: BaseHTTPResponse, span: ByteRange) -> bool:
     """Not every server heeds If-Range, so the answer itself must show the same file at the right place."""
     offset, _ = _content_range(response) or (None, None)
     return response.status == 206 and offset == span.offset and span.token in (None, _resume_token(response))

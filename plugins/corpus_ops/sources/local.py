@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from corpus_ops.errors import CorpusError, InputError
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Changed, Interrupted, Missing, Span
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, ByteRange, Changed, Interrupted, Missing
 from corpus_ops.sources.tree import Entry, Tree
 
 _PASSING = (errno.EIO, errno.ESTALE, errno.EAGAIN, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE)
@@ -52,7 +52,7 @@ def _entry(path: str, name: str) -> Entry | None:
 
 
 @contextmanager
-def open_body(path: str, span: Span | None) -> Iterator[Body]:
+def open_path(path: str, span: ByteRange | None) -> Iterator[Body]:
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe must not hold up the run
     except OSError as error:
@@ -61,14 +61,14 @@ def open_body(path: str, span: Span | None) -> Iterator[Body]:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise InputError("it is not a regular file")
-        wanted = span or Span(0)
+        wanted = span or ByteRange(0)
         chunks = _chunks(descriptor, status, wanted)
-        yield Body(chunks, _version(status), status.st_size, offset=wanted.offset, is_span=span is not None)
+        yield Body(chunks, _version(status), status.st_size, offset=wanted.offset, is_part=span is not None)
     finally:
         os.close(descriptor)
 
 
-def _chunks(descriptor: int, before: os.stat_result, span: Span) -> Iterator[bytes]:
+def _chunks(descriptor: int, before: os.stat_result, span: ByteRange) -> Iterator[bytes]:
     position = span.offset
     stop = min(span.stop or before.st_size, before.st_size)
     try:

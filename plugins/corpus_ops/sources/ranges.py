@@ -11,7 +11,7 @@ from corpus_ops.recipe import Source
 from corpus_ops.sources import content
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.files import SourceFile
-from corpus_ops.sources.transfer import PATIENCE, Body, Changed, Interrupted, Patience, Result, Span, persist
+from corpus_ops.sources.transfer import PATIENCE, Body, ByteRange, Changed, Interrupted, Patience, Result, persist
 from corpus_ops.sources.transports import open_file
 
 _SMALLEST_REQUEST = 64 << 10
@@ -56,7 +56,7 @@ class _Parts:
         """The bytes from `start` on: at least one, and none from `stop` on."""
         if start < len(self._head):
             return self._head[start:stop]
-        return self._persist(lambda: self._read_once(Span(start, stop)))
+        return self._persist(lambda: self._read_once(ByteRange(start, stop)))
 
     def close(self) -> None:
         self._copy = None
@@ -64,20 +64,20 @@ class _Parts:
 
     def _find_size(self) -> int:
         self._first_body = None
-        self._head = self._read_once(Span(0, _SMALLEST_REQUEST))
+        self._head = self._read_once(ByteRange(0, _SMALLEST_REQUEST))
         assert self._first_body
         size = self._first_body.size
         if size is None or content.is_encoded(self._first_body, self._file.name):
             return self._copy_up_to(None).tell()
         return size
 
-    def _read_once(self, span: Span) -> bytes:
+    def _read_once(self, span: ByteRange) -> bytes:
         if self._copy is None:
             body = self._request(span)
-            if body.is_span and not content.is_encoded(body, self._file.name):
+            if body.is_part and not content.is_encoded(body, self._file.name):
                 with self._resources:
-                    return self._read_span(body, span)
-            if body.is_span:  # a part of an encoded body cannot be decoded
+                    return self._read_part(body, span)
+            if body.is_part:  # a part of an encoded body cannot be decoded
                 self.close()
                 body = self._request(None)
             self._chunks = content.file_chunks(body, self._file.name, self._format)
@@ -87,7 +87,7 @@ class _Parts:
         copy.seek(span.offset)
         return copy.read(span.stop - span.offset)
 
-    def _request(self, span: Span | None) -> Body:
+    def _request(self, span: ByteRange | None) -> Body:
         body = self._resources.enter_context(open_file(self._file, self._credentials, self._patience, span=span))
         first = self._first_body = self._first_body or body
         # A server may name a version only once the file has settled.
@@ -95,7 +95,7 @@ class _Parts:
             raise Changed
         return body
 
-    def _read_span(self, body: Body, span: Span) -> bytes:
+    def _read_part(self, body: Body, span: ByteRange) -> bytes:
         assert span.stop
         chunks = body.chunks
         if span.offset == 0 and body.content_type is not None:

@@ -11,7 +11,7 @@ from corpus_ops.errors import CorpusError, InputError, SettingsError
 from corpus_ops.sources.credentials import Credentials, scheme_of, secrets_of
 from corpus_ops.sources.http_faults import refusal
 from corpus_ops.sources.hub import hub_address, hub_options
-from corpus_ops.sources.transfer import CHUNK_SIZE, Body, Changed, Interrupted, Missing, Span
+from corpus_ops.sources.transfer import CHUNK_SIZE, Body, ByteRange, Changed, Interrupted, Missing
 from corpus_ops.sources.tree import Entry, Tree
 
 _VERSION_KEYS = ("blob_id", "ETag", "etag", "generation", "mtime", "modify", "last_modified", "created")
@@ -44,7 +44,7 @@ class RemoteTree(Tree):
         return [_entry(info) for info in found if info["name"].strip("/") != path.strip("/")]
 
     @contextmanager
-    def open_body(self, uri: str, span: Span | None) -> Iterator[Body]:
+    def open_body(self, uri: str, span: ByteRange | None) -> Iterator[Body]:
         entry = self.entry(uri)
         if entry is None:
             raise Missing("there is no such file")
@@ -52,7 +52,7 @@ class RemoteTree(Tree):
             with self._faults():
                 stop = min(span.stop or entry.size, entry.size)
                 part = self._filesystem.cat_file(self._path(uri), start=span.offset, end=stop)
-            yield Body(iter([part]), entry.version, entry.size, offset=span.offset, is_span=True)
+            yield Body(iter([part]), entry.version, entry.size, offset=span.offset, is_part=True)
         else:
             yield Body(self._chunks(uri, entry), entry.version, entry.size)
 

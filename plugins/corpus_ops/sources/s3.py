@@ -9,7 +9,7 @@ from corpus_ops.errors import SettingsError
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.s3_client import S3Client, listing_pages
 from corpus_ops.sources.s3_faults import BeyondEnd, ConditionFailed, Refused
-from corpus_ops.sources.transfer import Body, Missing, Patience, Span
+from corpus_ops.sources.transfer import Body, ByteRange, Missing, Patience
 from corpus_ops.sources.tree import Entry, Tree
 
 
@@ -77,7 +77,7 @@ class S3Tree(Tree):
                 yield Entry(item["Key"][len(start) :], "file", item["Size"], item.get("ETag"))
 
     @contextmanager
-    def open_body(self, uri: str, span: Span | None) -> Iterator[Body]:
+    def open_body(self, uri: str, span: ByteRange | None) -> Iterator[Body]:
         bucket, key = _split(uri)
         part = {"Range": span.range_header} if span else {}
         if span and span.token:
@@ -95,7 +95,7 @@ class S3Tree(Tree):
                 offset=span.offset if span and content_range else 0,
                 resume_token=answer.get("ETag"),
                 content_encoding=answer.get("ContentEncoding", ""),
-                is_span=bool(content_range),
+                is_part=bool(content_range),
             )
 
 

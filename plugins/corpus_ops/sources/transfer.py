@@ -55,7 +55,7 @@ class Patience(Struct, frozen=True):
 PATIENCE = Patience()
 
 
-class Span(NamedTuple):
+class ByteRange(NamedTuple):
     """Asks for a part of a file. A transport that cannot give it gives the whole file."""
 
     offset: int
@@ -78,7 +78,7 @@ class Body(NamedTuple):
     resume_token: str | None = None
     content_encoding: str = ""
     content_type: str | None = None  # from web servers only
-    is_span: bool = False  # it is the part that was asked for, and not the whole file
+    is_part: bool = False  # it is the part that was asked for, and not the whole file
 
     def checked_chunks(self) -> Iterator[bytes]:
         """The chunks of a body that must reach the end of its file."""

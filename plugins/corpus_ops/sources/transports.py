@@ -6,20 +6,20 @@ from corpus_ops.basics.redaction import is_http
 from corpus_ops.sources import local
 from corpus_ops.sources.credentials import S3_SCHEMES, Credentials, scheme_of
 from corpus_ops.sources.files import SourceFile
-from corpus_ops.sources.transfer import Body, Patience, Span
+from corpus_ops.sources.transfer import Body, ByteRange, Patience
 
 
 def open_file(
     file: SourceFile,
     credentials: Credentials | None,
     patience: Patience,
-    span: Span | None = None,
+    span: ByteRange | None = None,
     known_version: str | None = None,
 ) -> AbstractContextManager[Body]:
     """One attempt at `file`. The body may be empty if the file is still at `known_version`."""
     scheme = scheme_of(file.uri)
     if not scheme:
-        return local.open_body(file.uri, span)
+        return local.open_path(file.uri, span)
     credentials = _credentials_for(file, credentials)
     # Network libraries take long to import, and local files need none.
     if scheme in S3_SCHEMES:
@@ -37,7 +37,7 @@ def open_file(
         from corpus_ops.sources.remote import RemoteTree
 
         return RemoteTree(file.uri, credentials).open_body(file.uri, span)
-    return http.open_body(url, secret_headers=headers, span=span, known_version=known_version, patience=patience)
+    return http.open_url(url, secret_headers=headers, span=span, known_version=known_version, patience=patience)
 
 
 def _credentials_for(file: SourceFile, credentials: Credentials | None) -> Credentials | None:
