@@ -24,7 +24,9 @@ class DamagedError(PermanentError):
 class DamagedFile(DamagedError):
     def __init__(self, url: str, path: str, what: str) -> None:
         super().__init__(url, path, what)
-        self.url, self.path, self.what = url, path, what
+        self.url = url
+        self.path = path
+        self.what = what
 
     def __str__(self) -> str:
         return f"{self.url} {self.what}: run `corpus-ops verify --repair`, then run again"
@@ -32,6 +34,14 @@ class DamagedFile(DamagedError):
 
 class TransientError(CorpusError):
     """A passing fault, such as a lost connection or a killed worker. Airflow retries the task."""
+
+
+class BrokenPromise(TransientError):
+    """A repair gives a file other bytes than its manifest promised. The run builds the artifact under another name."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
 
 
 class ScratchLost(TransientError):

@@ -139,9 +139,9 @@ def test_damage_is_noticed_when_a_file_is_used(store, recipe):
 
 
 def test_a_newer_store_is_refused_by_name(store, recipe):
-    (store / "corpus-ops.json").write_text('{"format": 2}')
+    (store / "corpus-ops.json").write_text('{"format": 99}')
     for use in lambda: run(recipe), lambda: Snapshot.open(store):
-        with pytest.raises(SettingsError, match=r"corpus-ops\.json has store format version 2"):
+        with pytest.raises(SettingsError, match=r"corpus-ops\.json has store format version 99"):
             use()
 
 
@@ -173,7 +173,7 @@ def test_gc_and_runs_keep_apart(store, recipe):
     request = Request(recipe.with_settings({"shuffle.seed": 1}))
     uri = run_stage("download", request, None).uri
     assert request.run_id in command("gc", "--delete", "--store", store, status=1).stderr
-    with leases.holding(open_store(request), "other", leases.GC), pytest.raises(TransientError, match="gc is at work"):
+    with leases.holding_for_gc(open_store(request)), pytest.raises(TransientError, match="gc is at work"):
         run_stage("dedup", request, uri)
     for stage in STAGES[1:]:
         uri = run_stage(stage, request, uri).uri

@@ -27,19 +27,44 @@ def test_text_is_normalised_before_it_is_hashed_and_measured(tmp_path):
     assert command_json("why", "cafe\u0301 au lait", "--store", tmp_path / "store")["count"] == 2
 
 
-def test_near_duplicates_lose_across_drops_in_any_order_but_never_to_a_blocked_text(tmp_path):
+def test_near_duplicates_lose_across_drops_in_any_order_and_a_blocked_text_takes_its_own_along(tmp_path):
     write_rows(tmp_path / "drops" / DATES[0] / "a.jsonl", [essay(1), essay(1) + " again", essay(2)])
     write_rows(tmp_path / "drops" / DATES[1] / "a.jsonl", [essay(2) + " edited", essay(1).upper(), essay(3)])
     (tmp_path / "blocked").write_text(digest(essay(2)))
     settings = {"dedup__near": True, "dedup__blocklist": str(tmp_path / "blocked")}
     whole = run(recipe_for(tmp_path, workers=2, **settings))
-    assert sorted(texts_in(whole.partitions)) == sorted([essay(1), essay(2) + " edited", essay(3)])
-    assert (whole.counts["dropped"]["near_duplicate"], whole.counts["dropped"]["blocked"]) == (2, 1)
+    assert sorted(texts_in(whole.partitions)) == sorted([essay(1), essay(3)])
+    assert (whole.counts["dropped"]["near_duplicate"], whole.counts["dropped"]["blocked"]) == (2, 2)
     (lost,) = command_json("why", essay(1).upper(), "--store", tmp_path / "store")["occurrences"]
     assert (lost["verdict"], lost["winner"]["digest"]) == ("near_duplicate", digest(essay(1)))
 
     run(recipe_for(tmp_path, "reversed", **settings), date=DATES[1])
     assert output_bytes(run(recipe_for(tmp_path, "reversed", **settings), date=DATES[0])) == output_bytes(whole)
+
+
+def test_a_block_also_takes_a_near_duplicate_that_came_first(tmp_path):
+    write_rows(tmp_path / "drops" / DATES[0] / "a.jsonl", [essay(1) + " first", essay(2)])
+    (tmp_path / "blocked").write_text(digest(essay(1)))
+    recipe = recipe_for(tmp_path, dedup__near=True, dedup__blocklist=str(tmp_path / "blocked"))
+    assert run(recipe).counts["kept"] == 2
+    write_rows(tmp_path / "drops" / DATES[1] / "a.jsonl", [essay(3), essay(1)])
+    assert sorted(texts_in(run(recipe).partitions)) == sorted([essay(2), essay(3)])
+    (lost,) = command_json("why", essay(1) + " first", "--store", tmp_path / "store")["occurrences"]
+    assert (lost["verdict"], lost["winner"]["digest"]) == ("blocked", digest(essay(1)))
+
+
+@pytest.mark.parametrize("later_drop", DATES[:2])
+def test_a_source_of_weight_0_never_wins(tmp_path, later_drop):
+    write_rows(tmp_path / "off" / DATES[0] / "a.jsonl", [essay(1), essay(2), essay(3)])
+    write_rows(tmp_path / "on" / later_drop / "a.jsonl", [essay(1), essay(2) + " edited"])
+
+    def kept(weight):
+        off = {"name": "off", "uri": str(tmp_path / "off"), "weight": weight}
+        sources = [off, {"name": "on", "uri": str(tmp_path / "on")}]
+        return sorted(texts_in(run(recipe_for(tmp_path, sources=sources, dedup__near=True)).partitions))
+
+    assert kept(1) == sorted([essay(1), essay(2), essay(3)])
+    assert kept(0) == sorted([essay(1), essay(2) + " edited"])
 
 
 def test_weights_are_epochs_and_the_holdout_stands_apart(tmp_path):

@@ -148,7 +148,7 @@ def test_the_user_names_the_files_even_with_fewer_documents(tmp_path, filename, 
     assert [path.rpartition("/")[2] for path in snapshot.partitions] == names
     assert [len(read_lines(path)) for path in snapshot.partitions] == [1, 1, 0]
     assert snapshot.token_files[0].endswith(f"/{token_name}")
-    assert [len(ids) > 0 for ids in snapshot.token_arrays()] == [True, True, False]
+    assert [len(ids) > 0 for ids in snapshot.token_arrays()] == [True, True]
 
 
 @pytest.mark.parametrize(

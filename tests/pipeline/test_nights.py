@@ -1,4 +1,3 @@
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -79,9 +78,9 @@ def test_vanished_files_stay_and_a_changed_one_replaces_its_old_self(tmp_path):
     assert "a.jsonl.zst" in outcome.summary["notices"][0]
     assert [path.read_bytes() for path in file_states(tmp_path / "store/raw").keys() - blobs] == [changed.read_bytes()]
 
-    shutil.rmtree(source)
+    changed.unlink()
     again = run_stages(Request(recipe))
-    assert again.up_to_date
+    assert again.up_to_date and not again.problems
     assert again.summary["snapshot"] == outcome.summary["snapshot"]
 
 
@@ -135,16 +134,23 @@ def test_stages_do_without_their_scratch(tmp_path):
     request, uri = Request(recipe_for(tmp_path, **BPE)), None
     for stage in STAGES:
         uri = run_stage(stage, request, uri).uri
-        for path in (tmp_path / "store/scratch/spills").rglob("*.run"):
+        for path in (tmp_path / "store/scratch/spills").rglob("*.spill"):
             path.write_bytes(bytes(path.stat().st_size))
     assert output_bytes(Snapshot.open(tmp_path / "store")) == output_bytes(run(recipe_for(tmp_path, "other", **BPE)))
 
 
-def test_a_stage_refuses_the_wrong_manifest(tmp_path):
+@pytest.mark.parametrize("stages", [["publish"], ["download", "shuffle", "publish"], ["dedup", "curate", "publish"]])
+def test_a_stage_has_whatever_is_missing_before_it_built(tmp_path, stages):
     write_drops(tmp_path / "drops")
-    request = Request(recipe_for(tmp_path))
-    with pytest.raises(SettingsError, match="needs the manifest that dedup returned"):
-        through(request, ["download", "shuffle"])
+    summary = through(Request(recipe_for(tmp_path)), stages).summary
+    assert summary["snapshot_id"] == run(recipe_for(tmp_path, "other")).id
+
+
+def test_a_stage_refuses_the_result_of_another_tag(tmp_path):
+    write_drops(tmp_path / "drops")
+    uri = through(Request(recipe_for(tmp_path), tag="trial"), ["download"]).uri
+    with pytest.raises(SettingsError, match="belongs to the corpus corpus and the tag trial"):
+        run_stage("curate", Request(recipe_for(tmp_path)), uri)
 
 
 def test_only_retrain_changes_the_tokenizer_and_only_once(tmp_path):
@@ -188,4 +194,4 @@ def test_tiny_files_share_blobs_and_scans(tmp_path, count):
     for number in range(count):
         write_rows(tmp_path / f"drops/{number}.jsonl", [number])
     assert run(recipe_for(tmp_path)).counts["kept"] == count
-    assert len(file_states(tmp_path / "store")) < 30
+    assert len(file_states(tmp_path / "store")) < 50

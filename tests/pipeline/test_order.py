@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from corpus_ops import run
 from corpus_ops.basics.digests import Partitioner, default_partitions, digests_of, shuffle_keys, shuffled_order
 from corpus_ops.engine import Context
-from corpus_ops.stages.dedup.matching import PlacedScan, match_exact
+from corpus_ops.stages.dedup.exact import match_exact
+from corpus_ops.stages.dedup.positions import PlacedScan
 from corpus_ops.stages.shuffle.ordering import order_rows
 from corpus_ops.store.index_rows import DUPLICATE_ROW, ROW
-from corpus_ops.store.manifests import Scan, Segment, Verdicts
+from corpus_ops.store.manifests import Group, Scan, Segment, Verdicts
 from corpus_ops.store.pages import PageReader, key_ranges, write_table
 from corpus_ops.store.snapshots import SnapshotManifest, snapshot_artifact
 from corpus_ops.store.store import Store
@@ -49,9 +50,9 @@ def test_keys_sorted_through_scratch_equal_those_sorted_in_memory(tmp_path):
     write_drops(tmp_path / "drops")
     store, snapshot = Store(str(tmp_path / "store")), run(recipe_for(tmp_path, sources__weight=2.5))
     drops = store.load(snapshot_artifact(snapshot.id), SnapshotManifest).drops
-    units = [unit for drop in drops for unit in store.load(drop.verdicts, Verdicts).units]
+    groups = [judged for drop in drops for judged in store.load(drop.verdicts, Verdicts).groups]
     paths = ["x/y/0", "x/y/1", "x/y/2"]
-    roomy, tight = (order_rows(store, paths, units, 1, False, Context(memory, 1, print)) for memory in (10**9, 9000))
+    roomy, tight = (order_rows(store, paths, groups, 1, False, Context(memory, 1, print)) for memory in (10**9, 9000))
     assert roomy == tight
     assert sum(part.rows for part in tight) == snapshot.stats()["copies"].sum()
 
@@ -69,8 +70,7 @@ def test_exact_matching_tells_apart_digests_that_share_a_prefix(tmp_path_factory
     store.commit("scratch/a/b", Scan([], len(rows), 0, 0, [], [Segment(0, len(rows), table, None)], None))
     found = []
     for span in key_ranges(ranges):
-        losers = match_exact(
-            store, "scratch/a/b/losers", [PlacedScan("scratch/a/b", 0, len(rows), True)], *span, Context(0, 1, float)
-        )
-        found += PageReader(store, losers).read().view(DUPLICATE_ROW).tolist()
+        placed = PlacedScan(Group("", "web", "scratch/a/b", 1.0), 0, len(rows), True)
+        duplicates = match_exact(store, "scratch/a/b/duplicates", [placed], span, 0.0, Context(0, 1, float))
+        found += PageReader(store, duplicates).read().view(DUPLICATE_ROW).tolist()
     assert sorted(found) == [(row, pairs.index(pair)) for row, pair in enumerate(pairs) if pairs.index(pair) < row]

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from corpus_ops.pipeline import STAGES
 from corpus_ops.report import render_report
 from corpus_ops.report.wording import brief, percent
-from corpus_ops.store.manifests import Sample
+from corpus_ops.store.outputs import Excerpt
 from support.report_manifests import TOKENIZER, manifest, nights, share
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -21,9 +21,9 @@ OVERFLOWING = "sections => sections.filter(one => one.scrollWidth > one.clientWi
 PRETRAINED = replace(TOKENIZER, kind="pretrained", pretrained="org/model", sample_documents=0, sample_bytes=0)
 SHAPES = {
     "one drop": manifest([share("", "a-long-name-" * 8, 3 * 10**9, duplicate=10**9, near_duplicate=10**9)]),
-    "three drops": manifest(nights(3), notices=["x" * 500], passed_over=[("/" + "y" * 500, "hidden")] * 1000),
+    "three drops": manifest(nights(3), passed_over=[("/" + "y" * 500, "hidden")] * 1000),
     "a thousand drops": manifest(nights(1000)),
-    "nothing kept": manifest([share(DAY, "web", 0, empty=4)], length_histogram=[0] * 40, samples=[]),
+    "nothing kept": manifest([share(DAY, "web", 0, empty=4)], length_histogram=[0] * 40, excerpts=[]),
     "nothing read": manifest([], length_histogram=[], seconds={"download": 0.0}, sample_bytes_per_token=None),
     "pretrained": manifest(nights(1), tokenizer=PRETRAINED, sample_bytes_per_token=None, seconds={}),
 }
@@ -103,9 +103,8 @@ def test_every_shape_fits_a_phone_and_a_desk(show, shape):
 
 
 def test_it_says_what_needs_a_look(show):
-    changes = {"notices": ["a.csv vanished"], "rejected_files": ["x/rejected.jsonl"], "tokenizer": PRETRAINED}
+    changes = {"rejected_files": ["x/rejected.jsonl"], "tokenizer": PRETRAINED}
     page = show(manifest(nights(1), passed_over=[("/in/_SUCCESS", "a marker")], **changes))
-    assert "a.csv vanished" in page.inner_text("#notices")
     assert "x/rejected.jsonl" in page.inner_text("#rejected")
     assert "/in/_SUCCESS a marker" in page.inner_text("#passed-over")
     assert "org/model" in page.inner_text("#tokenizer")
@@ -124,12 +123,11 @@ def test_text_stays_text(show):
         manifest(
             [share(markup, markup, 5)],
             corpus=markup,
-            notices=[markup],
             rejected_files=[markup],
             passed_over=[(markup, markup)],
             settings={markup: markup},
             tokenizer=replace(PRETRAINED, pretrained=markup, end_token=markup),
-            samples=[Sample(markup, markup, ["\n", markup, "  日本", "\0\r"], 4)],
+            excerpts=[Excerpt(markup, markup, ["\n", markup, "  日本", "\0\r"], 4)],
         )
     )
     assert page.locator("script, img").count() == 0

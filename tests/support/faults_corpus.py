@@ -14,7 +14,8 @@ SOURCES = ("web", "books")
 # The folders that each stage is the first to write to.
 STAGE_FOLDERS = {
     "download": ("raw",),
-    "dedup": ("scans", "verdicts"),
+    "curate": ("scans",),
+    "dedup": ("verdicts",),
     "shuffle": ("partitions",),
     "train_tokenizer": ("tokenizers",),
     "tokenize": ("tokens",),

@@ -6,7 +6,8 @@ import re
 
 from msgspec.structs import replace
 
-from corpus_ops.store.manifests import File, Sample, TokenizerManifest
+from corpus_ops.store.kinds import File
+from corpus_ops.store.outputs import Excerpt, TokenizerManifest
 from corpus_ops.store.snapshots import Drop, SnapshotManifest, SourceCounts
 
 TOKENIZER_FILE = File("tokenizer.json", 1, "ab12" * 16)
@@ -55,18 +56,17 @@ def manifest(shares, **changes):
         token_format="megatron",
         settings={"sources": [{"name": "web", "conn_id": None}], "shuffle": {"seed": 42}},
         drops=[Drop(date, "listing", "verdicts") for date in dates],
-        runs=[],
+        outputs=[],
         blocklist=None,
         tokenizer_artifact="tokenizer",
         tokenizer=replace(TOKENIZER, sample_drops=dates[:2]),
         sample_bytes_per_token=4.1,
         partition_count=len(dates),
-        shares=shares,
+        counts=shares,
         length_histogram=[0, 0, 0, 1, 30, 200, 900, 4000, 9000, 20_000, 26_000, 15_000, 6000, 900, 70, 0, 2, 0],
-        samples=[Sample(share.drop, share.source, pieces, 500) for share in shares[:2]],
+        excerpts=[Excerpt(share.drop, share.source, pieces, 500) for share in shares[:2]],
         rejected_files=[],
         seconds={"download": 0.4, "dedup": 2.1, "shuffle": 3.3, "train_tokenizer": 75.0, "tokenize": 12.5},
-        notices=[],
         passed_over=[],
     )
     return replace(snapshot, **changes)

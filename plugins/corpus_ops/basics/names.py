@@ -5,6 +5,7 @@ import re
 from corpus_ops.errors import SettingsError
 
 LATEST = "latest"
+STORE_MARKER = "corpus-ops.json"  # the file that makes a folder a store
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
 

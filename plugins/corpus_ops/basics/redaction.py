@@ -35,6 +35,12 @@ def redact(uri: str) -> str:
     return address + _redact_query(query)
 
 
+def hidden_query(url: str) -> list[str]:
+    """The pairs of an HTTP address's query that `redact` leaves out altogether."""
+    query = url.partition("#")[0].partition("?")[2]
+    return [pair for pair in query.split("&") if pair and not _redact_query(pair)]
+
+
 def without_user_info(url: str) -> str:
     return _USER_INFO.sub("", url, count=1)
 

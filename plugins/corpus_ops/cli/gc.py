@@ -11,15 +11,29 @@ from corpus_ops.cli.output import print_json, print_table
 @click.command()
 @click.option("--delete", is_flag=True, help="Delete. Without this, only show the plan.")
 @click.option(
-    "--keep-days", type=click.FloatRange(0), metavar="N", help="Keep the snapshots of the last N days. Default: 30."
+    "--keep-days",
+    type=click.FloatRange(0),
+    metavar="N",
+    help="Keep snapshots for N days after they lose their last tag. Default: each corpus's keep_days.",
 )
+@click.option("--corpus", metavar="NAME", help="Apply --keep-days to this corpus only.")
 @store_options
-def gc(delete: bool, keep_days: float | None, recipe_path: str | None, store: str | None, as_json: bool) -> None:
+def gc(
+    delete: bool, keep_days: float | None, corpus: str | None, recipe_path: str | None, store: str | None, as_json: bool
+) -> None:
     """Free what no tag, recent snapshot or file in the log needs."""
+    from corpus_ops.snapshot.finding import find_corpus
+    from corpus_ops.store.log import corpus_names
     from corpus_ops.upkeep.gc import collect
 
-    days = load_recipe(recipe_path, store).keep_days if keep_days is None else keep_days
-    result = collect(open_existing(recipe_path, store, None)[0], days, delete)
+    recipe = load_recipe(recipe_path, store)
+    opened, _ = open_existing(recipe_path, store, None)
+    days = {recipe.name: recipe.keep_days} if recipe.sources else {}
+    if keep_days is not None:
+        days |= dict.fromkeys([find_corpus(opened, corpus)] if corpus else corpus_names(opened), keep_days)
+    result = collect(opened, days, delete)
+    for name in (name for name, each in result["keep_days"].items() if each is None):
+        click.echo(f"{name} keeps all its snapshots, as its keep_days is not known before its next run.", err=True)
     if as_json:
         print_json(result)
     elif not result["files"]:

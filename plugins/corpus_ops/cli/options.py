@@ -17,7 +17,18 @@ if TYPE_CHECKING:
 
 DEFAULT_RECIPE = "recipe.toml"
 # Values that stay text even where they read as a number or a date.
-_TEXT_KEYS = ("name", "store", "schedule", "text_field", "separator", "sha256", "filename", "end_token", "pretrained")
+_TEXT_KEYS = (
+    "config",
+    "name",
+    "store",
+    "schedule",
+    "text_field",
+    "separator",
+    "sha256",
+    "filename",
+    "end_token",
+    "pretrained",
+)
 
 recipe_option = click.option(
     "--recipe", "recipe_path", metavar="FILE", help=f"The recipe. Default: {DEFAULT_RECIPE}, if it is here."

@@ -53,8 +53,7 @@ def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if documents["repaired"]:
         yield "", f"{documents['repaired']:,} had a lone surrogate, which became ?"
     yield "tokens", f"{summary['tokens']:,} from {format_size(summary['text_bytes'])} of text"
-    names = [drop or "undated" for drop in drops]
-    yield "drops", ", ".join(names) if len(names) < 4 else f"{len(names):,}, from {names[0]} to {names[-1]}"
+    yield "drops", _drops(drops)
     if summary["scope"] == "drop":
         yield "order", f"shuffled within each drop (seed {summary['seed']}); Snapshot reads all drops as one shuffle"
     else:
@@ -65,9 +64,26 @@ def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "holdout", f"{documents['holdout']:,} documents, {summary['holdout_tokens']:,} tokens"
         yield "", f"{_files(summary['holdout'])}\n{_files(summary['holdout_token_files'])}"
     yield "tokenizer", f"{summary['tokenizer']} ({summary['vocab_size']:,} tokens)"
+    if summary["tokenizer_sample"]:
+        yield "", f"learned from {sample_text(summary['tokenizer_sample'])}"
+    if summary["tokenizer_provisional"]:
+        yield "", "provisional: too little text to fill its vocabulary, so it is not pinned and ids will change"
     if summary["rejected_files"]:
         yield "rejected", _files(summary["rejected_files"])
     yield "report", summary["report"]
+
+
+def sample_text(sample: dict[str, Any] | None) -> str:
+    """What a tokenizer learned from."""
+    if sample is None:
+        return ""
+    other = ", not this snapshot's text" if sample["differs_from_snapshot"] else ""
+    return f"{format_size(sample['text_bytes'])} (drops: {_drops(sample['drops'])}){other}"
+
+
+def _drops(drops: list[str]) -> str:
+    names = [drop or "undated" for drop in drops]
+    return ", ".join(names) if len(names) < 4 else f"{len(names):,}, from {names[0]} to {names[-1]}"
 
 
 def _files(paths: list[str], kind: str = "") -> str:

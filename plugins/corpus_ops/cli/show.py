@@ -6,7 +6,7 @@ import click
 
 from corpus_ops.basics.names import LATEST
 from corpus_ops.cli.options import corpus_option, open_existing, store_options, tag_option
-from corpus_ops.cli.output import print_fields, print_json, print_table, snapshot_fields
+from corpus_ops.cli.output import print_fields, print_json, print_table, sample_text, snapshot_fields
 
 _SHOWN_ROWS = 10
 
@@ -28,9 +28,9 @@ def show(corpus: str | None, tag: str, recipe_path: str | None, store: str | Non
         shown = find_snapshot(opened, name, tag) if tag != LATEST or tag in log.tags else None
         corpora.append(overview(opened, log, shown))
     if as_json:
-        print_json({"store": opened.backend.root, "corpora": corpora})
+        print_json({"store": opened.root, "corpora": corpora})
         return
-    click.echo(f"Store {opened.backend.root}{'' if corpora else ' holds no corpus yet.'}")
+    click.echo(f"Store {opened.root}{'' if corpora else ' holds no corpus yet.'}")
     for each in corpora:
         _print_corpus(each, tag)
 
@@ -38,13 +38,8 @@ def show(corpus: str | None, tag: str, recipe_path: str | None, store: str | Non
 def _print_corpus(corpus: dict[str, Any], tag: str) -> None:
     click.secho(f"\nCorpus {corpus['corpus']}", bold=True)
     snapshots = [each for number, each in enumerate(corpus["snapshots"]) if number < _SHOWN_ROWS or each["tags"]]
-    print_table(
-        ["snapshot", "created", "tags", "drops", "documents", "tokens"],
-        [
-            [s["id"], s["created"], ", ".join(s["tags"]), s["drops"], s["documents"]["kept"], s["tokens"]]
-            for s in snapshots
-        ],
-    )
+    header = ["snapshot", "created", "tags", "drops", "documents", "tokens", "vocabulary", "learned from"]
+    print_table(header, map(_snapshot_row, snapshots))
     _print_rest(len(corpus["snapshots"]) - len(snapshots), "older snapshots")
     if corpus["shown"]["snapshot"]:
         click.secho(f"\n{corpus['corpus']}:{tag}", bold=True)
@@ -64,6 +59,12 @@ def _print_corpus(corpus: dict[str, Any], tag: str) -> None:
     if corpus["unpublished_drops"]:
         print_fields([("not in it", ", ".join(drop or "undated" for drop in corpus["unpublished_drops"]))])
     print_fields(("forgotten", " ".join(filter(None, each.values()))) for each in corpus["forgotten"])
+
+
+def _snapshot_row(snapshot: dict[str, Any]) -> list[str | int]:
+    names = [snapshot["id"], snapshot["created"], ", ".join(snapshot["tags"])]
+    counts = [snapshot["drops"], snapshot["documents"]["kept"], snapshot["tokens"], snapshot["vocab_size"]]
+    return [*names, *counts, sample_text(snapshot["tokenizer_sample"])]
 
 
 def _print_rest(count: int, what: str) -> None:

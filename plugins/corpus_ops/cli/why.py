@@ -15,7 +15,7 @@ _MEANINGS = {
     "rejected": "Dropped as rejected",
     "empty": "Dropped as empty: its text is empty, or only whitespace",
     "short": "Dropped as short: it is below clean.min_chars",
-    "blocked": "Dropped as blocked: its digest is in dedup.blocklist",
+    "blocked": "Dropped as blocked: it is in dedup.blocklist, or a near duplicate of a text that is",
     "duplicate": "Dropped as duplicate",
     "near_duplicate": "Dropped as near_duplicate",
     "downsampled": "Dropped as downsampled: its source's weight is below 1",

@@ -6,17 +6,15 @@ So the scheduler needs neither this package nor the store, and a line that Dask 
 import functools
 import hashlib
 import pickle
-import sys
 import traceback
 import zlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from corpus_ops.basics.libraries import LIBRARIES, versions_of
 from corpus_ops.engine.base import Context, Job
 from corpus_ops.errors import CorpusError, SettingsError
-
-_BYTE_MAKING_LIBRARIES = ("zstandard", "isal")
 
 
 class _Delivery(tuple[bytes, int, str]):
@@ -43,9 +41,8 @@ def code_version() -> str:
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         if path.parent.name != "dags":  # only a wheel holds them here
             source.update(path.read_bytes())
-    libraries = ", ".join(f"{name} {version(name)}" for name in _BYTE_MAKING_LIBRARIES)
-    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"  # it brings the Unicode tables
-    return f"{version('corpus-ops')}+{source.hexdigest()[:8]} ({python}, {libraries})"
+    libraries = ", ".join(f"{name} {number}" for name, number in versions_of(*LIBRARIES).items())
+    return f"{version('corpus-ops')}+{source.hexdigest()[:8]} ({libraries})"
 
 
 def other_version(worker: str, theirs: str, ours: str) -> SettingsError:

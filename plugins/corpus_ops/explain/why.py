@@ -14,7 +14,8 @@ from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.errors import SettingsError
 from corpus_ops.explain.origins import Origins
 from corpus_ops.store.index_rows import KEY, ROW, VERDICT
-from corpus_ops.store.manifests import PartitionSet, Reason, TokenSet
+from corpus_ops.store.manifests import Reason
+from corpus_ops.store.outputs import PartitionSet, TokenSet
 from corpus_ops.store.pages import PageReader
 
 _MOST_EXPLAINED = 20
@@ -32,75 +33,81 @@ def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
     words = np.frombuffer(bytes.fromhex(digest), "<u8")
     found: list[tuple[int, np.void]] = []
     count = 0
-    for unit in range(len(origins.units)):
-        for segment in origins.scan(unit).segments:
+    for group in range(len(origins.groups)):
+        for segment in origins.scan(group).segments:
             rows = PageReader(origins.store, segment.table).read_rows(ROW, "prefix", words[0], words[0])
             rows = rows[(rows["digest"] == words).all(axis=1)]
-            found += [(unit, row) for row in rows[: _MOST_EXPLAINED - len(found)]]
+            found += [(group, row) for row in rows[: _MOST_EXPLAINED - len(found)]]
             count += len(rows)
     return _answer(origins, digest.lower(), count, found)
 
 
 def why_line(origins: Origins, file: str, line: int, drop: str | None = None) -> dict[str, Any]:
     matches = [
-        (unit, number, raw)
-        for unit, judged in enumerate(origins.units)
-        if drop in (None, judged.unit.drop)
-        for number, raw in enumerate(origins.files(unit))
-        if names_file(file, raw.uri)
+        (group, number, raw)
+        for group, judged in enumerate(origins.groups)
+        if drop in (None, judged.group.drop)
+        for number, raw in enumerate(origins.files(group))
+        if names_file(file, raw.uri) or names_file(file, raw.address)
     ]
     if not matches:
         raise SettingsError(f"the snapshot {origins.snapshot.id} has no source file {file}")
     if len(matches) > 1:
-        places = some_of([f"{raw.uri} in {drop_label(origins.units[unit].unit.drop)}" for unit, _, raw in matches])
+        places = some_of(
+            [f"{raw.address} in {drop_label(origins.groups[group].group.drop)}" for group, _, raw in matches]
+        )
         raise SettingsError(f"{file} could be {places}: give more of its path, or --date")
-    unit, number, raw = matches[0]
-    for segment in origins.scan(unit).segments:
+    group, number, raw = matches[0]
+    for segment in origins.scan(group).segments:
         rows = PageReader(origins.store, segment.table).read().view(ROW)
         if len(rows := rows[(rows["file"] == number) & (rows["line"] == line)]):
             rows = rows[np.argsort(rows["row"])]
-            digest = origins.describe(unit, rows[0])["digest"]
-            return _answer(origins, digest, len(rows), [(unit, row) for row in rows[:_MOST_EXPLAINED]])
+            digest = origins.describe(group, rows[0])["digest"]
+            return _answer(origins, digest, len(rows), [(group, row) for row in rows[:_MOST_EXPLAINED]])
     raise SettingsError(f"no row starts on line {line} of {raw.uri}: it is blank, or past the end")
 
 
 def _answer(origins: Origins, digest: str | None, count: int, found: list[tuple[int, np.void]]) -> dict[str, Any]:
-    occurrences = [_explain(origins, unit, row) for unit, row in found]
+    occurrences = [_explain(origins, group, row) for group, row in found]
     kept = any(occurrence["kept"] for occurrence in occurrences)
     return {"snapshot": origins.snapshot.id, "digest": digest, "kept": kept, "count": count, "occurrences": occurrences}
 
 
-def _explain(origins: Origins, unit: int, row: np.void) -> dict[str, Any]:
-    page = origins.segment_of(unit, int(row["row"]))
-    verdicts = PageReader(origins.store, origins.units[unit].file).read(page, page + 1).view(VERDICT)
-    reason, winner = verdicts[row["row"] - origins.scan(unit).segments[page].first_row].tolist()
+def _explain(origins: Origins, group: int, row: np.void) -> dict[str, Any]:
+    page = origins.segment_of(group, int(row["row"]))
+    verdicts = PageReader(origins.store, origins.groups[group].file).read(page, page + 1).view(VERDICT)
+    reason, winner = verdicts[row["row"] - origins.scan(group).segments[page].first_row].tolist()
     kept = reason <= Reason.HOLDOUT
-    explanation = origins.describe(unit, row) | {"verdict": Reason(reason).word, "kept": kept}
+    explanation = origins.describe(group, row) | {"verdict": Reason(reason).word, "kept": kept}
     if kept:
-        explanation["places"] = list(_places(origins, unit, row, reason == Reason.HOLDOUT))
+        explanation["places"] = list(_places(origins, group, row, reason == Reason.HOLDOUT))
     if winner >= 0:
         explanation["winner"] = origins.describe(*origins.at_position(winner))
     if reason == Reason.REJECTED:
-        explanation |= _rejection(origins, unit, row)
+        explanation |= _rejection(origins, group, row)
     return explanation
 
 
-def _places(origins: Origins, unit: int, row: np.void, holdout: bool) -> Iterator[dict[str, Any]]:
-    store, own = origins.store, origins.units[unit].unit
+def _places(origins: Origins, group: int, row: np.void, holdout: bool) -> Iterator[dict[str, Any]]:
+    store = origins.store
+    own = origins.groups[group].group
     digests = row["digest"].reshape(1, 4)
     copies = np.arange(1 if holdout else copies_of(digests, own.weight)[0])
-    runs = origins.snapshot.runs
-    run = runs[0] if len(runs) == 1 else runs[[drop.date for drop in origins.snapshot.drops].index(own.drop)]
-    shuffled, tokenized = store.load(run.partitions, PartitionSet), store.load(run.tokens, TokenSet)
-    for key in shuffle_keys(shuffled.seed, digests, copies):
-        for partition, tokens in zip(shuffled.partitions, tokenized.files, strict=True):
+    outputs = origins.snapshot.outputs
+    dates = [drop.date for drop in origins.snapshot.drops]
+    output = outputs[0] if len(outputs) == 1 else outputs[dates.index(own.drop)]
+    partition_set = store.load(output.partitions, PartitionSet)
+    token_set = store.load(output.tokens, TokenSet)
+    for key in shuffle_keys(partition_set.seed, digests, copies):
+        for number, partition in enumerate(partition_set.partitions):
             reader = PageReader(store, partition.keys)
             for page in reader.pages_around(key, key) if partition.holdout == holdout else ():
                 keys = reader.read(page, page + 1).view(KEY)
                 for index in np.flatnonzero((keys["key"] == key) & (keys["tie"] == digests[0, 1])).tolist():
+                    tokens = token_set.file_of(number)
                     lengths = PageReader(store, tokens.lengths).read(page, page + 1).view("<u4")
                     ids = PageReader(store, tokens.file)
-                    before = (ids.offset(page + 1) - ids.offset(1)) // np.dtype(tokenized.dtype).itemsize
+                    before = (ids.offset(page + 1) - ids.offset(1)) // np.dtype(token_set.dtype).itemsize
                     yield {
                         "partition": store.url(partition.file.path),
                         "line": reader.offset(page) // KEY.itemsize + index + 1,
@@ -110,8 +117,8 @@ def _places(origins: Origins, unit: int, row: np.void, holdout: bool) -> Iterato
                     }
 
 
-def _rejection(origins: Origins, unit: int, row: np.void) -> dict[str, str]:
-    scan = origins.scan(unit)
+def _rejection(origins: Origins, group: int, row: np.void) -> dict[str, str]:
+    scan = origins.scan(group)
     assert scan.rejected_file
     with origins.store.open_file(scan.rejected_file) as file:
         records = map(msgspec.json.decode, file)

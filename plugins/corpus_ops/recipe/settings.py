@@ -21,12 +21,16 @@ from corpus_ops.recipe.reading import ReadSettings
 from corpus_ops.recipe.section import Section
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
+Text = Annotated[str, Meta(min_length=1)]
 _END_WORDS = ("endoftext", "eos", "eot", "eod")
 
 
 class Source(ReadSettings, frozen=True, kw_only=True):
     name: str
-    uri: Annotated[str, Meta(min_length=1)]
+    uri: Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
+    exclude: tuple[Text, ...] = ()
+    closed: bool | tuple[Text, ...] = False  # all of its addresses, or some
+    config: str | None = None  # of a data set on the Hub
     weight: Annotated[float, Meta(ge=0, le=100)] = 1.0
     url_list: bool = False
     conn_id: str | None = None
@@ -35,6 +39,25 @@ class Source(ReadSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         check_name("source name", self.name)
         super().__post_init__()
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return (self.uri,) if isinstance(self.uri, str) else self.uri
+
+    @property
+    def open_addresses(self) -> tuple[str, ...]:
+        """Those that runs still look at."""
+        closed = self.addresses if self.closed is True else self.closed or ()
+        return tuple(address for address in self.addresses if address not in closed)
+
+    def anchored(self, folder: Path) -> Self:
+        addresses = tuple(_anchor(address, folder) for address in self.addresses)
+        closed = self.closed
+        if not isinstance(closed, bool):
+            closed = tuple(_anchor(address, folder) for address in closed)
+            if strangers := [redact(address) for address in closed if address not in addresses]:
+                raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
+        return msgspec.structs.replace(self, uri=addresses[0] if len(addresses) == 1 else addresses, closed=closed)
 
 
 class Clean(Section, frozen=True, kw_only=True):
@@ -148,12 +171,14 @@ class Recipe(Section, frozen=True, kw_only=True):
         return self.from_dict(_plain(self))
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
-        """A copy with dotted keys replaced, as in `{"shuffle.seed": 7}`. `sources.KEY` sets KEY of every source."""
+        """A copy with dotted keys replaced, as in `{"shuffle.seed": 7}`.
+
+        `sources.KEY` sets KEY of every source, and `sources.NAME.KEY` that of one.
+        """
         tree = _plain(self)
         for key, value in settings.items():
             section, _, name = key.rpartition(".")
-            tables = [tree] if not section else tree[section] if section == "sources" else [tree.get(section)]
-            for table in tables:
+            for table in _tables(tree, section):
                 if not isinstance(table, dict) or name not in table:
                     raise SettingsError(f"unknown setting {key!r}")
                 table[name] = value
@@ -179,10 +204,23 @@ class Recipe(Section, frozen=True, kw_only=True):
             self,
             store=_anchor(self.store, folder).rstrip("/"),
             allowed_sources=tuple(_anchor(prefix, folder) for prefix in self.allowed_sources),
-            sources=tuple(replace(source, uri=_anchor(source.uri, folder)) for source in self.sources),
+            sources=tuple(source.anchored(folder) for source in self.sources),
             dedup=replace(self.dedup, blocklist=blocklist and _anchor(blocklist, folder)),
             tokenizer=replace(self.tokenizer, pretrained=pretrained),
         )
+
+
+def _tables(tree: dict[str, Any], section: str) -> list[Any]:
+    """The tables that a dotted key's section stands for."""
+    array, _, name = section.partition(".")
+    if not isinstance(tree.get(array), list):
+        return [tree.get(section) if section else tree]
+    tables = [table for table in tree[array] if isinstance(table, dict)]
+    named = [table for table in tables if name in ("", table["name"])]
+    if name and not named:
+        names = ", ".join(table["name"] for table in tables) or "none"
+        raise SettingsError(f"{array} has none named {name!r}; it has {names}")
+    return named
 
 
 def _anchor(uri: str, folder: Path) -> str:

@@ -18,7 +18,7 @@ _FOLDER = Path(__file__).parent
 
 
 def render_report(manifest: SnapshotManifest) -> str:
-    whole = totals.add_up("All", manifest.shares)
+    whole = totals.add_up("All", manifest.counts)
     drops = totals.by_drop(manifest)
     return _template().render(
         snapshot=manifest,

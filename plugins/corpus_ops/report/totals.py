@@ -1,4 +1,4 @@
-"""A snapshot's shares, added up by source, by drop and by reason."""
+"""A snapshot's counts, added up by source, by drop and by reason."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -34,25 +34,25 @@ class Step(NamedTuple):
     left: int
 
 
-def add_up(name: str, shares: Sequence[SourceCounts]) -> Total:
+def add_up(name: str, counts: Sequence[SourceCounts]) -> Total:
     fields = ("files", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens")
-    sums: dict[str, Any] = {field: sum(getattr(share, field) for share in shares) for field in fields}
-    return Total(name, shares[-1].weight if shares else 1.0, **sums, **document_counts(shares))
+    sums: dict[str, Any] = {field: sum(getattr(each, field) for each in counts) for field in fields}
+    return Total(name, counts[-1].weight if counts else 1.0, **sums, **document_counts(counts))
 
 
 def by_source(manifest: SnapshotManifest) -> list[Total]:
     """The largest first."""
     groups = defaultdict(list)
-    for share in manifest.shares:
-        groups[share.source].append(share)
+    for each in manifest.counts:
+        groups[each.source].append(each)
     return sorted((add_up(*group) for group in groups.items()), key=lambda total: (-total.tokens, total.name))
 
 
 def by_drop(manifest: SnapshotManifest) -> list[Total]:
     """The oldest first."""
     groups: dict[str, list[SourceCounts]] = {drop.date: [] for drop in manifest.drops}
-    for share in manifest.shares:
-        groups.setdefault(share.drop, []).append(share)
+    for each in manifest.counts:
+        groups.setdefault(each.drop, []).append(each)
     return [add_up(date, groups[date]) for date in sorted(groups)]
 
 

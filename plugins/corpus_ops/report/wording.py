@@ -7,14 +7,15 @@ REASONS = {
     "rejected": "broken rows, kept aside",
     "empty": "no text but whitespace",
     "short": "below clean.min_chars",
-    "blocked": "on the blocklist",
+    "blocked": "on the blocklist, or nearly such a text",
     "duplicate": "the same text came earlier",
     "near_duplicate": "nearly the same text came earlier",
     "downsampled": "left out by a weight below 1",
 }
 STAGES = {  # in the order in which they run, which a manifest's sorted keys lose
     "download": "Download",
-    "dedup": "Read and dedup",
+    "curate": "Curate",
+    "dedup": "Dedup",
     "shuffle": "Shuffle",
     "train_tokenizer": "Train tokenizer",
     "tokenize": "Tokenize",

@@ -29,12 +29,12 @@ def find_corpus(store: Store, corpus: str | None) -> str:
         return name
     held = f"holds {some_of(names)}" if names else "holds no corpus yet"
     advice = f"not {corpus}" if corpus else "so name the corpus that you mean"
-    raise SettingsError(f"the store {store.backend.root} {held}" + (f", {advice}" if names else ""))
+    raise SettingsError(f"the store {store.root} {held}" + (f", {advice}" if names else ""))
 
 
 def find_snapshot(store: Store, corpus: str | None, tag: str) -> str:
     """The artifact that a tag, or a snapshot's id, stands for."""
-    if re.fullmatch(SNAPSHOT_ID, tag) and store.backend.size(layout.manifest(snapshot_artifact(tag))) is not None:
+    if re.fullmatch(SNAPSHOT_ID, tag) and store.has(layout.manifest(snapshot_artifact(tag))):
         return snapshot_artifact(tag)
     log = Log(store, find_corpus(store, corpus))
     if tag not in log.tags:

@@ -1,5 +1,6 @@
 """A published corpus, as Python sees it."""
 
+import operator
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,9 @@ from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import SettingsError
 from corpus_ops.snapshot import streams
 from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot
-from corpus_ops.store import layout
-from corpus_ops.store.manifests import DROPPED, File, PartitionSet, TokenSet
+from corpus_ops.store.kinds import File
+from corpus_ops.store.manifests import DROPPED
+from corpus_ops.store.outputs import PartitionSet, TokenSet
 from corpus_ops.store.pages import PageReader
 from corpus_ops.store.snapshots import SnapshotManifest, describe
 from corpus_ops.store.store import Store
@@ -29,7 +31,8 @@ class Snapshot:
     """It never changes, whatever happens to its tag. Every byte that it gives has been checked."""
 
     def __init__(self, store: Store, artifact: str) -> None:
-        self._store, self._artifact = store, artifact
+        self._store = store
+        self._artifact = artifact
         self._manifest = store.load(artifact, SnapshotManifest)
         self.id: str = self._manifest.id
         self.corpus: str = self._manifest.corpus
@@ -46,7 +49,7 @@ class Snapshot:
         `corpus` is needed where the store holds several.
         """
         root = os.fspath(store)
-        if match := re.fullmatch(rf"(.+)/{layout.Kind.SNAPSHOT}/({SNAPSHOT_ID})/?", root):
+        if match := re.fullmatch(rf"(.+)/{SnapshotManifest.folder}/({SNAPSHOT_ID})/?", root):
             root, tag = match.groups()
         opened = existing_store(root, conn_id)
         return cls(opened, find_snapshot(opened, corpus, tag))
@@ -93,7 +96,9 @@ class Snapshot:
 
         The ranks take rows in turn. To resume, pass as `start` how many this rank has had.
         """
-        return streams.documents(self._store, self._runs, streams.Portion(rank, world_size, start, cycle, holdout))
+        return streams.documents(
+            self._store, self._partition_sets, streams.Portion(rank, world_size, start, cycle, holdout)
+        )
 
     def batches(
         self,
@@ -110,14 +115,17 @@ class Snapshot:
 
         The ranks take batches in turn, and each gets as many. To resume, pass as `start` how many this rank has had.
         """
+        sequence_length, batch_size = operator.index(sequence_length), operator.index(batch_size)
         if min(sequence_length, batch_size) < 1:
             raise SettingsError(f"sequence_length and batch_size must be positive, not {sequence_length}, {batch_size}")
         portion = streams.Portion(rank, world_size, start, cycle, holdout)
-        return streams.batches(self._store, self._runs, self._tokenized, (batch_size, sequence_length), portion)
+        return streams.batches(
+            self._store, self._partition_sets, self._token_sets, (batch_size, sequence_length), portion
+        )
 
     def token_arrays(self, *, holdout: bool = False) -> Sequence[NDArray[Any]]:
         """The ids of each token file as a read-only memory map. A file is checked, and mapped, when it is asked for."""
-        files = [(file.file, run.dtype) for run in self._tokenized for file in run.files if file.holdout == holdout]
+        files = [(file.file, each.dtype) for each in self._token_sets for file in each.files if file.holdout == holdout]
         return _TokenArrays(self._store, files)
 
     def stats(self) -> "pd.DataFrame":
@@ -128,26 +136,27 @@ class Snapshot:
         after = "repaired", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens"
         rows = [
             [
-                *(getattr(share, name) for name in before),
-                *(share.dropped.get(reason.word, 0) for reason in DROPPED),
-                *(getattr(share, name) for name in after),
+                *(getattr(counts, name) for name in before),
+                *(counts.dropped.get(reason.word, 0) for reason in DROPPED),
+                *(getattr(counts, name) for name in after),
             ]
-            for share in self._manifest.shares
+            for counts in self._manifest.counts
         ]
         return pd.DataFrame(rows, columns=[*before, *(reason.word for reason in DROPPED), *after])
 
     @property
-    def _runs(self) -> list[PartitionSet]:
-        return [self._store.load(run.partitions, PartitionSet) for run in self._manifest.runs]
+    def _partition_sets(self) -> list[PartitionSet]:
+        return [self._store.load(output.partitions, PartitionSet) for output in self._manifest.outputs]
 
     @property
-    def _tokenized(self) -> list[TokenSet]:
-        return [self._store.load(run.tokens, TokenSet) for run in self._manifest.runs]
+    def _token_sets(self) -> list[TokenSet]:
+        return [self._store.load(output.tokens, TokenSet) for output in self._manifest.outputs]
 
 
 class _TokenArrays(Sequence[NDArray[Any]]):
     def __init__(self, store: Store, files: list[tuple[File, str]]) -> None:
-        self._store, self._files = store, files
+        self._store = store
+        self._files = files
 
     def __len__(self) -> int:
         return len(self._files)
@@ -162,5 +171,4 @@ class _TokenArrays(Sequence[NDArray[Any]]):
         file, dtype = self._files[index]
         header_bytes = PageReader(self._store, file).offset(1)
         with self._store.open_file(file) as opened:
-            # An empty file cannot be mapped.
-            return np.memmap(opened, dtype, "r", header_bytes) if file.size > header_bytes else np.empty(0, dtype)
+            return np.memmap(opened, dtype, "r", header_bytes)

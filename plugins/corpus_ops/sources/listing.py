@@ -2,10 +2,11 @@
 
 from corpus_ops.basics.redaction import is_http, redact
 from corpus_ops.errors import SettingsError
-from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
 from corpus_ops.sources.credentials import S3_SCHEMES, Credentials, scheme_of
+from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
+from corpus_ops.sources.identity import variant_of
 from corpus_ops.sources.local import LocalTree
 from corpus_ops.sources.transfer import PATIENCE, Patience, persist
 from corpus_ops.sources.tree import Tree
@@ -19,19 +20,19 @@ def list_source(
     source: Source,
     credentials: Credentials | None,
     dates: Dates,
-    exclude: str | None = None,
+    store: str | None = None,
     patience: Patience = PATIENCE,
 ) -> Listing:
-    """The files of the undated drop and of the drops within `dates`. `exclude` is the store, which is passed over."""
-    if is_http(source.uri):
-        listing = _list_url(source, dates)
-    else:
-        if DATE in "/".join(source.uri.split("/")[:3]) and scheme_of(source.uri):
+    """The files of the undated drop and of the drops within `dates`, at every address that is not closed."""
+    listing = Listing()
+    for address in source.open_addresses:
+        if is_http(address):
+            listing.add(_list_url(source, address, dates))
+            continue
+        if DATE in "/".join(address.split("/")[:3]) and scheme_of(address):
             raise SettingsError(f"source {source.name}: {DATE} must stand in the path, after the bucket or host")
-        tree = persist(lambda: _tree(source.uri, credentials, patience), f"source {source.name}", patience)
-        takes_any_name = source.format is not None or source.url_list
-        walk = Walk(tree, dates, exclude, lambda name: takes_any_name or format_of(name) is not None, patience)
-        listing = walk.run(source.uri)
+        tree = _open_tree(source, address, credentials, patience)
+        listing.add(Walk(tree, source, dates, store=store, patience=patience).run(address))
     if source.url_list:
         listing = expand_lists(listing, source, credentials, patience)
     if source.sha256 and len(listing.files) > 1:
@@ -40,14 +41,28 @@ def list_source(
     return listing
 
 
-def _list_url(source: Source, dates: Dates) -> Listing:
-    drop = dates.own if DATE in source.uri else UNDATED
-    if drop is None:
+def _list_url(source: Source, address: str, dates: Dates) -> Listing:
+    if DATE not in address:
+        drops = {UNDATED}
+    elif dates.own is None:
         raise SettingsError(
-            f"source {source.name}: a web server cannot be asked which dates {redact(source.uri)} has: give --date"
+            f"source {source.name}: a web server cannot be asked which dates {redact(address)} has: give --date"
         )
-    url = source.uri.replace(DATE, drop)
-    return Listing([SourceFile(drop, file_name_in(url), url)], complete=drop == UNDATED)
+    else:
+        drops = {dates.own, *dates.also} - {UNDATED}
+    listing = Listing(complete=DATE not in address)
+    for drop in drops:
+        url = address.replace(DATE, drop)
+        file = SourceFile(drop, file_name_in(url), url, variant=variant_of(url, from_list=False))
+        if is_excluded(file.address, "", source.exclude):
+            listing.passed_over.append((redact(url), EXCLUDED))
+        else:
+            listing.files.append(file)
+    return listing
+
+
+def _open_tree(source: Source, address: str, credentials: Credentials | None, patience: Patience) -> Tree:
+    return persist(lambda: _tree(address, credentials, patience), f"source {source.name}", patience)
 
 
 def _tree(uri: str, credentials: Credentials | None, patience: Patience) -> Tree:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from corpus_ops.basics.redaction import printable
+
 
 class Entry(NamedTuple):
     name: str
@@ -27,3 +29,7 @@ class Tree:
 
     def real_path(self, path: str) -> str:
         return path
+
+    def name_part(self, name: str) -> str:
+        """Valid UTF-8, and different for different names. Only an object's key can have an empty part."""
+        return printable(name.replace("\\x", "\\x5cx")) or "\\x2f"

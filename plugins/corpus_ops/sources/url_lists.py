@@ -20,8 +20,10 @@ from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
 from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.credentials import Credentials
+from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.fetching import fetch
 from corpus_ops.sources.files import UNDATED, Listing, SourceFile
+from corpus_ops.sources.identity import variant_of
 from corpus_ops.sources.transfer import Missing, Patience
 
 _LARGEST_LIST = 100_000_000
@@ -46,21 +48,31 @@ def expand_lists(lists: Listing, source: Source, credentials: Credentials | None
             named |= {(file.drop, uri): file.uri for uri in _addresses(file, source, credentials, patience)}
         except Missing:
             listing.passed_over.append((redact(file.uri), "the list of URLs is not there"))
+            if file.drop == UNDATED:
+                listing.missing.append(redact(file.uri))
         except InputError as error:
             if file.drop == UNDATED:
                 raise
             listing.broken[file.drop] = str(error)
     files = []
     for (drop, uri), list_uri in named.items():
-        if reason := clutter_reason(name := file_name_in(uri), is_folder=False):
+        name = file_name_in(uri)
+        variant = variant_of(uri, from_list=True)
+        file = SourceFile(drop, posixpath.join(_folder_name(uri), name), uri, listed_in=list_uri, variant=variant)
+        if is_excluded(file.address, "", source.exclude):
+            listing.passed_over.append((redact(uri), EXCLUDED))
+        elif reason := clutter_reason(name, is_folder=False):
             listing.passed_over.append((redact(uri), reason))
         elif drop not in listing.broken:
-            files.append(SourceFile(drop, posixpath.join(_folder_name(uri), name), uri, listed_in=list_uri))
-    # Addresses that differ only in a secret may well be different files, and none may be lost.
-    uses = Counter((file.drop, file.name) for file in files)
+            files.append(file)
+    # Even addresses that differ only in their signature may be different files, and none may be lost.
+    name_uses = Counter((file.drop, file.name) for file in files)
+    address_uses = Counter((file.drop, file.address) for file in files)
     for file in files:
-        name = file.name if uses[file.drop, file.name] == 1 else f"{fingerprint(file.uri)}/{file.name}"
-        listing.files.append(msgspec.structs.replace(file, name=name))
+        if name_uses[file.drop, file.name] > 1:
+            variant = file.variant if address_uses[file.drop, file.address] == 1 else fingerprint(file.uri)
+            file = msgspec.structs.replace(file, name=f"{fingerprint(file.uri)}/{file.name}", variant=variant)
+        listing.files.append(file)
     return listing
 
 

@@ -7,15 +7,23 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from corpus_ops.basics.redaction import printable, redact
+from corpus_ops.basics.names import STORE_MARKER
+from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.formats.detection import format_of
+from corpus_ops.recipe import Source
 from corpus_ops.sources.clutter import clutter_reason
+from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
-from corpus_ops.sources.transfer import Patience, Result, persist
+from corpus_ops.sources.identity import variant_of
+from corpus_ops.sources.transfer import PATIENCE, Patience, Result, persist
 from corpus_ops.sources.tree import Entry, Tree
 
 DATE = "{date}"
-_DATE_SHAPE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+DATE_SHAPE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
+# What is left to tell a store by, when only a part of it was copied.
+_STORED_OUTPUT = re.compile(r"/(partitions|tokens)/[\w-]+-[0-9a-f]{24}$")
+_ANOTHER_STORE = "a corpus-ops store"
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
@@ -30,13 +38,16 @@ class Walk:
     """Names are relative to the base: the part of the pattern before its first wildcard or date."""
 
     def __init__(
-        self, tree: Tree, dates: Dates, exclude: str | None, is_readable: Callable[[str], bool], patience: Patience
+        self, tree: Tree, source: Source, dates: Dates, *, store: str | None = None, patience: Patience = PATIENCE
     ) -> None:
-        self._tree, self._dates, self._is_readable, self._patience = tree, dates, is_readable, patience
-        self._store = exclude and tree.real_path(exclude.rstrip("/"))
+        self._tree = tree
+        self._source = source
+        self._dates = dates
+        self._patience = patience
+        self._store = store and tree.real_path(store.rstrip("/"))
         self._files: dict[str, SourceFile] = {}
         self._passed_over: dict[str, str] = {}
-        self._broken: dict[str, str] = {}
+        self._listing = Listing()
 
     def run(self, pattern: str) -> Listing:
         base, parts = self._split(pattern.rstrip("/"))
@@ -51,10 +62,16 @@ class Walk:
             if entry.kind == "other":
                 raise InputError(f"cannot read {redact(base)}: it is {entry.problem}")
             if entry.kind == "file":
-                return Listing([SourceFile(UNDATED, _name_part(entry.name), base, entry.size, entry.version)])
-            self._take_all(self._base)
-        files = [file for file in self._files.values() if file.drop not in self._broken]
-        return Listing(files, sorted(self._passed_over.items()), True, self._broken)
+                self._base = self._base._replace(path=base.rpartition("/")[0])
+                self._visit(self._base, entry, [], is_named=True)
+            else:
+                self._take_all(self._base)
+        # A mount that is lost leaves an empty folder, or none.
+        if not (self._files or self._passed_over or self._ask(self._tree.entries, base)):
+            self._listing.missing.append(redact(pattern))
+        self._listing.files = [file for file in self._files.values() if file.drop not in self._listing.broken]
+        self._listing.passed_over = sorted(self._passed_over.items())
+        return self._listing
 
     def _split(self, pattern: str) -> tuple[str, list[str]]:
         parts = pattern.split("/")
@@ -80,12 +97,13 @@ class Walk:
                     self._visit(place, entry, parts)
             return
         is_exact = not _WILDCARD.search(part)
-        only_date = place.drop or (self._dates.first if self._dates.first == self._dates.last else None)
+        first, last = self._dates.bounds
+        only_date = place.drop or (first if first == last else None)
         if is_exact and (only_date or DATE not in part):
             name = part.replace(DATE, only_date or "")
             entries = list(filter(None, [self._ask(self._tree.entry, f"{place.path}/{name}")]))
         else:
-            entries = self._ask(self._tree.entries, place.path, self._prefix(part, only_date))
+            entries = self._entries(place, self._prefix(part, only_date))
         matcher = _compile(part)
         for entry in entries:
             found = matcher.match(entry.name)
@@ -101,7 +119,7 @@ class Walk:
     def _prefix(self, part: str, only_date: str | None) -> str:
         """How every name that matches `part` within the dates begins."""
         start, has_date, _ = re.split(r"[*?\[]", part)[0].partition(DATE)
-        shared = only_date or os.path.commonprefix([self._dates.first or "", self._dates.last or ""])  # noqa: RUF071
+        shared = only_date or os.path.commonprefix(self._dates.bounds)  # noqa: RUF071
         return start + shared if has_date else start
 
     def _take_all(self, place: _Place) -> None:
@@ -110,26 +128,42 @@ class Walk:
 
     def _entries_of_walk(self, place: _Place) -> list[Entry]:
         if place is self._base or (self._has_date and place.drop is None):
-            entries = self._ask(self._tree.entries, place.path)
+            entries = self._entries(place)
             folders = [entry.name for entry in entries if entry.kind == "folder"]
             if self._has_date or not folders or any(map(_is_date, folders)):
                 return entries  # drops outside the dates must not be listed
         self._ask(self._tree.expect_walk, place.path)
-        return self._ask(self._tree.entries, place.path)
+        return self._entries(place)
+
+    def _entries(self, place: _Place, prefix: str = "") -> list[Entry]:
+        entries = self._ask(self._tree.entries, place.path, prefix)
+        if any(entry.name == STORE_MARKER for entry in entries):
+            self._passed_over[redact(place.path)] = _ANOTHER_STORE
+            return []
+        return entries
 
     def _visit(
         self, parent: _Place, entry: Entry, parts: list[str], date: str | None = None, is_named: bool = False
     ) -> None:
-        reason = entry.problem or (not is_named and clutter_reason(entry.name, entry.kind == "folder"))
-        if reason:
+        path, drop = f"{parent.path}/{entry.name}", date or parent.drop or UNDATED
+        if self._source.exclude and is_excluded(redact(path), redact(self._base.path), self._source.exclude):
+            self._pass_over(parent, entry, EXCLUDED)
+        elif reason := entry.problem or (not is_named and self._why_no_data(entry)):
             self._pass_over(parent, entry, reason)
+            self._listing.unread.setdefault(drop, []).append((redact(path), reason))
         elif entry.kind == "folder":
             self._enter(parent, entry, parts, date)
-        elif is_named or self._is_readable(entry.name):
-            path, name = f"{parent.path}/{entry.name}", parent.name + _name_part(entry.name)
-            self._files[path] = SourceFile(date or parent.drop or UNDATED, name, path, entry.size, entry.version)
         else:
-            self._pass_over(parent, entry, "its name tells no format: set the source's format to read it")
+            name = parent.name + self._tree.name_part(entry.name)
+            variant = "" if path.isascii() and "?" not in path else variant_of(path, from_list=False)
+            self._files[path] = SourceFile(drop, name, path, entry.size, entry.version, variant=variant)
+
+    def _why_no_data(self, entry: Entry) -> str | None:
+        if reason := clutter_reason(entry.name, entry.kind == "folder"):
+            return reason
+        if entry.kind == "folder" or self._source.format or self._source.url_list or format_of(entry.name):
+            return None
+        return "its name tells no format: set the source's format to read it"
 
     def _enter(self, parent: _Place, folder: Entry, parts: list[str], date: str | None) -> None:
         real_path = f"{parent.real_paths[-1]}/{folder.name}" if folder.link_target is None else folder.link_target
@@ -139,18 +173,20 @@ class Walk:
         if is_drop and folder.name not in self._dates:
             return
         drop = folder.name if is_drop else date or parent.drop
-        name = "" if is_drop else f"{parent.name}{_name_part(folder.name)}/"
+        name = "" if is_drop else f"{parent.name}{self._tree.name_part(folder.name)}/"
         place = _Place(f"{parent.path}/{folder.name}", name, drop, (*parent.real_paths, real_path))
         try:
             self._match(place, parts) if parts else self._take_all(place)
         except InputError as error:
             if drop is None and self._has_date:
                 raise
-            self._broken.setdefault(drop or UNDATED, str(error))
+            self._listing.broken.setdefault(drop or UNDATED, str(error))
 
     def _reason_to_stay_out(self, parent: _Place, folder: Entry, real_path: str, is_drop: bool) -> str | None:
         if self._store and f"{real_path}/".startswith(f"{self._store}/") and not self._is_inside_store(parent):
             return "the store"
+        if parent is not self._base and _STORED_OUTPUT.search(real_path):
+            return _ANOTHER_STORE
         if folder.link_target is None:
             return None
         if any(f"{above}/".startswith(f"{real_path}/") for above in parent.real_paths):
@@ -174,16 +210,11 @@ class Walk:
 def _compile(part: str) -> re.Pattern[str]:
     marker = "\ue000"  # a private-use character that fnmatch leaves alone
     pattern = fnmatch.translate(part.replace(DATE, marker))
-    return re.compile(pattern.replace(marker, f"(?P<date>{_DATE_SHAPE})", 1).replace(marker, "(?P=date)"))
+    return re.compile(pattern.replace(marker, f"(?P<date>{DATE_SHAPE})", 1).replace(marker, "(?P=date)"))
 
 
 def _is_date(text: str) -> bool:
     try:
-        return bool(re.fullmatch(_DATE_SHAPE, text) and datetime.date.fromisoformat(text))
+        return bool(re.fullmatch(DATE_SHAPE, text) and datetime.date.fromisoformat(text))
     except ValueError:
         return False
-
-
-def _name_part(name: str) -> str:
-    """Valid UTF-8, and different for different names. Only an object's key can have an empty part."""
-    return printable(name.replace("\\x", "\\x5cx")) or "\\x2f"

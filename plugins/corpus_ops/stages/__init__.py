@@ -1,1 +1,1 @@
-"""One module per stage. Each plans jobs, maps them through the engine and commits; finished work is skipped."""
+"""One folder for each stage, with its planning in `stage.py` and its jobs beside it. Finished work is skipped."""

@@ -2,20 +2,22 @@
 
 from typing import Any
 
-from corpus_ops.stages.run import RunManifest
+from corpus_ops.stages.handoff import Handoff
 from corpus_ops.store.snapshots import SnapshotManifest, describe
 from corpus_ops.store.store import Store
 
 
-def summarize(store: Store, manifest: RunManifest) -> dict[str, Any]:
-    snapshot = store.load(manifest.snapshot, SnapshotManifest) if manifest.snapshot else None
+def summarize(store: Store, handoff: Handoff) -> dict[str, Any]:
+    snapshot = store.load(handoff.snapshot, SnapshotManifest) if handoff.snapshot else None
+    notes = handoff.notes
     return {
         **describe(store, snapshot),
-        "corpus": manifest.corpus,
-        "tag": manifest.tag,
-        "up_to_date": manifest.up_to_date,
-        "seconds": manifest.seconds,
-        "problems": manifest.problems,
-        "notices": manifest.notices,
-        "passed_over": [{"file": uri, "reason": reason} for uri, reason in manifest.passed_over],
+        "corpus": handoff.corpus,
+        "tag": handoff.tag,
+        "up_to_date": handoff.up_to_date,
+        "taken_drops": notes.taken_drops,
+        "seconds": notes.seconds,
+        "problems": notes.problems,
+        "notices": notes.notices,
+        "passed_over": [{"file": uri, "reason": reason} for uri, reason in notes.passed_over],
     }

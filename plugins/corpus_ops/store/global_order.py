@@ -1,4 +1,4 @@
-"""Reading sorted runs: a frame at a time, and several runs as one order."""
+"""Reading sets of partitions: a frame at a time, and several sets as one shuffle order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from corpus_ops.basics.compression import compression_of
 from corpus_ops.basics.digests import shuffled_order
 from corpus_ops.store.index_rows import KEY, Table, join
-from corpus_ops.store.manifests import Partition, PartitionSet
+from corpus_ops.store.outputs import Partition, PartitionSet
 from corpus_ops.store.pages import PageReader
 from corpus_ops.store.store import Store
 
@@ -20,10 +20,10 @@ class Frame:
     """A few megabytes of a partition, which can be read alone."""
 
     store: Store
-    run: int
-    partition_number: int
     partition: Partition
     page: int
+    set_number: int = 0
+    partition_number: int = 0
 
     @cached_property
     def keys(self) -> Table:
@@ -46,33 +46,33 @@ class MergedRows:
     keys: Table  # joined like `parts`
 
 
-def frames_of(store: Store, run: int, shuffled: PartitionSet, holdout: bool) -> Iterator[Frame]:
-    for number, partition in enumerate(shuffled.partitions):
-        if partition.holdout == holdout:
-            for page in range(len(PageReader(store, partition.keys))):
-                yield Frame(store, run, number, partition, page)
-
-
-def merged(store: Store, runs: Sequence[PartitionSet], holdout: bool) -> Iterator[MergedRows]:
-    """Holds one frame of each run. Each stretch ends where the first of them ends."""
-    streams = [frames_of(store, number, shuffled, holdout) for number, shuffled in enumerate(runs)]
-    heads = {frame.run: (frame, 0) for stream in streams if (frame := next(stream, None))}
+def merged(store: Store, sets: Sequence[PartitionSet], holdout: bool) -> Iterator[MergedRows]:
+    """Holds one frame of each set, and gives the rows up to where the first of those frames ends."""
+    streams = [_frames_of(store, number, partition_set, holdout) for number, partition_set in enumerate(sets)]
+    heads = {frame.set_number: (frame, 0) for stream in streams if (frame := next(stream, None))}
     while heads:
         last = min((frame.keys["key"][-1], frame.keys["tie"][-1]) for frame, _ in heads.values())
         parts = []
-        for run, (frame, start) in list(heads.items()):
+        for number, (frame, start) in list(heads.items()):
             stop = _rows_up_to(frame.keys, *last)
             if stop > start:
                 parts.append((frame, start, stop))
-                heads[run] = frame, stop
+                heads[number] = frame, stop
             if stop == len(frame.keys):
-                if following := next(streams[run], None):
-                    heads[run] = following, 0
+                if following := next(streams[number], None):
+                    heads[number] = following, 0
                 else:
-                    del heads[run]
+                    del heads[number]
         keys = join([frame.keys[start:stop] for frame, start, stop in parts], KEY)
         order = np.arange(len(keys)) if len(parts) == 1 else shuffled_order(keys["key"], keys["tie"])
         yield MergedRows(parts, order, keys)
+
+
+def _frames_of(store: Store, set_number: int, partition_set: PartitionSet, holdout: bool) -> Iterator[Frame]:
+    for number, partition in enumerate(partition_set.partitions):
+        if partition.holdout == holdout:
+            for page in range(len(PageReader(store, partition.keys))):
+                yield Frame(store, partition, page, set_number=set_number, partition_number=number)
 
 
 def _rows_up_to(rows: Table, key: np.uint64, tie: np.uint64) -> int:

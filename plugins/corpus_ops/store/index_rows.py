@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus_ops.similarity.signature import SIGNATURE_BYTES
 from corpus_ops.store.manifests import Segment
 from corpus_ops.store.pages import PageReader
 from corpus_ops.store.store import Store
@@ -22,12 +23,12 @@ ROW = np.dtype(
 # A position counts the rows of a whole corpus in the order in which the first copy wins.
 DUPLICATE_ROW = np.dtype([("position", "<u8"), ("winner", "<u8")])
 VERDICT = np.dtype([("reason", "u1"), ("winner", "<i8")])
-# A row of a partition. `unit` numbers the scans of its sorted run, and `row` is the row of that scan.
+# A row of a partition. `group` numbers the groups of its set, and `row` is the row of that group's scan.
 KEY = np.dtype(
     [
         ("key", "<u8"),
         ("tie", "<u8"),
-        ("unit", "<u4"),
+        ("group", "<u4"),
         ("row", "<u4"),
         ("text_size", "<u4"),
         ("meta_size", "<u4"),
@@ -51,6 +52,13 @@ def rows_in_order(store: Store, segment: Segment) -> Table:
     order = np.empty(len(table), np.intp)
     order[table["row"] - segment.first_row] = np.arange(len(table))
     return take(table, order)
+
+
+def read_signatures(store: Store, segment: Segment) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+    """The rows of a segment that may be kept, and the signature of each."""
+    assert segment.signatures
+    reader = PageReader(store, segment.signatures)
+    return reader.read(0, 1).view("<u4"), reader.read(1, 2).reshape(-1, SIGNATURE_BYTES)
 
 
 def digest_strings(digests: NDArray[np.uint64]) -> NDArray[np.bytes_]:

@@ -1,46 +1,56 @@
-"""Where things lie in a store, and how they get their names."""
+"""Where things lie in a store."""
 
-import hashlib
-from enum import StrEnum
+import re
 
-import msgspec
+from corpus_ops.basics.names import STORE_MARKER
+from corpus_ops.store.keys import key_of
 
-FORMAT_VERSION = 1
-MARKER = "corpus-ops.json"
+FORMAT_VERSION = 2  # of the files. It enters no key
+MARKER = STORE_MARKER
 RAW = "raw"
 CORPORA = "corpora"
 SCRATCH = "scratch"
 LEASES = "leases"
+KEY = "[0-9a-f]{24}"
+
+_NAME = rf"(?:[\w-]+-)?{KEY}"
+_ARTIFACT = re.compile(rf"(?:{SCRATCH}/)?[a-z]+/{_NAME}")
+# Files that the user's template names are in the artifact's claim instead.
+_IN_ARTIFACT = re.compile(
+    r"manifest\.json|claim\.json|receipts/\d+\.json|index/[0-9a-f-]+\.[a-z]+"
+    r"|rejected\.jsonl|tokenizer[\w.]*\.json|report\.html"
+)
+_OUTSIDE_ARTIFACTS = re.compile(
+    rf"{RAW}/[0-9a-f]{{64}}|{CORPORA}/[^/]+/runs/{_NAME}\.json"
+    rf"|{LEASES}/{_NAME}\.(?:json|gc)|{SCRATCH}/drafts/{KEY}\.draft"
+)
 
 
-class Kind(StrEnum):
-    """The folders of artifacts."""
-
-    LISTING = "listings"
-    SCAN = "scans"
-    BLOCKLIST = "blocklists"
-    VERDICTS = "verdicts"
-    PARTITIONS = "partitions"
-    TOKENIZER = "tokenizers"
-    TOKENS = "tokens"
-    SNAPSHOT = "snapshots"
-    DOWNLOAD = f"{SCRATCH}/downloads"
-    SPILL = f"{SCRATCH}/spills"
-    MATCHES = f"{SCRATCH}/matches"
-    WORDS = f"{SCRATCH}/words"
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode([FORMAT_VERSION, parts], order="deterministic")).hexdigest()[:24]
-
-
-def artifact(kind: Kind, *inputs: object, label: str = "") -> str:
+def artifact(folder: str, *inputs: object, label: str = "", revision: int = 1) -> str:
     """The folder of the artifact whose bytes `inputs` decide. Manifests refer to each other by these folders."""
-    return f"{kind}/{label}{'-' if label else ''}{fingerprint(kind, inputs)}"
+    key = key_of(folder, inputs, revision=revision)
+    return f"{folder}/{label}-{key}" if label else f"{folder}/{key}"
+
+
+def scratch(purpose: str, *inputs: object) -> str:
+    """The folder of some working files, which go once their run has published."""
+    return artifact(f"{SCRATCH}/{purpose}", *inputs)
+
+
+def successor(artifact: str) -> str:
+    """Where an artifact is built when its own folder is promised to other bytes."""
+    return re.sub(f"{KEY}$", key_of(artifact, "successor"), artifact)
 
 
 def is_scratch(path: str) -> bool:
     return path.startswith(f"{SCRATCH}/")
+
+
+def is_own(path: str) -> bool:
+    """Whether the path has a shape that only a store writes."""
+    folder = artifact_of(path)
+    in_artifact = _ARTIFACT.fullmatch(folder) and _IN_ARTIFACT.fullmatch(path, len(folder) + 1)
+    return bool(in_artifact or _OUTSIDE_ARTIFACTS.fullmatch(path))
 
 
 def artifact_of(path: str) -> str:
@@ -52,7 +62,6 @@ def manifest(artifact: str) -> str:
 
 
 def claim(artifact: str) -> str:
-    """Lists the files that the user's template names, so that `gc` knows them even after a crash."""
     return f"{artifact}/claim.json"
 
 
@@ -68,8 +77,9 @@ def index_file(artifact: str, number: int | str, suffix: str) -> str:
     return f"{artifact}/index/{number}.{suffix}"
 
 
-def output_file(artifact: str, holdout: bool, name: str) -> str:
-    return f"{artifact}/{'holdout' if holdout else 'train'}/{name}"
+def output_name(holdout: bool, name: str) -> str:
+    """Of a partition or token file, within its artifact."""
+    return f"{'holdout' if holdout else 'train'}/{name}"
 
 
 def rejected_file(scan: str) -> str:
@@ -96,19 +106,9 @@ def log_entry(corpus: str, number: int) -> str:
     return f"{log_folder(corpus)}/{number:010d}.json"
 
 
-def run_manifest(corpus: str, stage: str, content: object) -> str:
-    return f"{CORPORA}/{corpus}/runs/{stage}-{fingerprint(content)}.json"
+def handoff(corpus: str, stage: str, content: object) -> str:
+    return f"{CORPORA}/{corpus}/runs/{stage}-{key_of(content)}.json"
 
 
 def lease(holder: str) -> str:
-    return f"{LEASES}/{fingerprint(holder)}.json"
-
-
-_NAME = r"(?:[\w-]+-)?[0-9a-f]{24}"
-# Every path that a store writes, but for those in a claim.
-OWN_PATH = (
-    rf"(?:{'|'.join(Kind)})/{_NAME}/(?:manifest\.json|claim\.json|receipts/\d+\.json|rejected\.jsonl|tokenizer\.json"
-    r"|report\.html|index/[0-9a-f-]+\.(?:rows|signatures|digests|verdicts|keys|lengths|spare|run|losers|words))"
-    rf"|{RAW}/[0-9a-f]{{64}}|{CORPORA}/[^/]+/runs/{_NAME}\.json|{LEASES}/{_NAME}\.json"
-    rf"|{SCRATCH}/drafts/[0-9a-f]{{24}}\.draft"
-)
+    return f"{LEASES}/{key_of(holder)}.json"

@@ -1,95 +1,61 @@
 """The numbered log that holds all that changes in a corpus.
 
-An entry is created only if its number is free, so a writer that decides on the state it has read either succeeds or
-reads on and decides again. Each tag but `latest` is a branch: it sees the entries of `latest` and its own.
+An entry is created only if its number is free. A writer decides on the entries that it has read; if another has taken
+the number meanwhile, it reads that entry and decides again. Each tag but `latest` is a branch: it sees the entries of
+`latest` and its own.
 """
 
-from datetime import UTC, datetime
-from typing import Any, cast
-
-from msgspec import Struct, field
+from collections.abc import Iterable
+from typing import Any, NamedTuple, cast
 
 from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import DamagedError, DamagedFile
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import Listing, RawFile
-from corpus_ops.store.store import Store, seal
+from corpus_ops.store.entries import Entry, Forgetting, Intake, Lookup, Pin, Publication, Repair, Seed, Setup
+from corpus_ops.store.manifests import FileList, RawFile
+from corpus_ops.store.sealing import seal
+from corpus_ops.store.store import Store
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+class Held(NamedTuple):
+    """A source file in its drop."""
 
-
-class _Entry(Struct, frozen=True, kw_only=True, tag_field="entry", tag=str.lower):
-    time: str = field(default_factory=now)
-
-
-class Intake(_Entry, frozen=True):
-    tag: str
-    listings: dict[str, str]  # by drop; each holds all the files of its drop
-    sources: list[str]
-    listed: float  # when the sources were listed
-
-
-class Pin(_Entry, frozen=True):
-    tag: str
-    settings: str
-    tokenizer: str
-    run: str
-
-
-class Seed(_Entry, frozen=True):
-    seed: int
-
-
-class Publication(_Entry, frozen=True):
-    tag: str
-    snapshot: str
-    plan: str | None  # a hash of all that decided the snapshot
-    run: str
-
-
-class Forgetting(_Entry, frozen=True):
     drop: str
-    files: list[tuple[str, str]] | None  # source and name; None is the whole drop
+    file: RawFile
 
-
-class Repair(_Entry, frozen=True):
-    damaged: list[str]
-
-
-Entry = Intake | Pin | Seed | Publication | Forgetting | Repair
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.drop, self.file.source, self.file.address
 
 
 class Log:
     def __init__(self, store: Store, corpus: str, tag: str = LATEST) -> None:
-        self._store, self.corpus, self.tag = store, corpus, tag
+        self.store = store
+        self.corpus = corpus
+        self.tag = tag
         self.entries: list[Entry] = []
-        self.listings: dict[str, str] = {}
-        self.listed: dict[str, float] = {}
-        self.sources: set[str] = set()
+        self.file_lists: dict[str, str] = {}  # by drop
+        self.first_format_lists: dict[str, str] = {}  # the same, as store format 1 left them
+        self.setups: dict[str, Setup] = {}  # by tag
+        self.lookups: dict[str, str | None] = {}
         self.seed: int | None = None
         self.tags: dict[str, Publication] = {}
-        self.forgotten: set[tuple[str, ...]] = set()  # (drop,) or (drop, source, name)
+        self.forgettings: list[Forgetting] = []
         self.repairs = 0
-        self.to_refetch: set[str] = set()  # blobs
+        self.damaged: set[str] = set()  # paths that a repair named, but for the blobs written since
         self._pins: dict[tuple[str, str], Pin] = {}
         self.refresh()
 
     def refresh(self) -> None:
-        names = self._store.backend.children(layout.log_folder(self.corpus))
+        names = self.store.backend.children(layout.log_folder(self.corpus))
         last = max((int(name[:10]) for name in names if name[:10].isdigit() and name[10:] == ".json"), default=0)
         paths = [layout.log_entry(self.corpus, number) for number in range(len(self.entries) + 1, last + 1)]
-        try:
-            for path, data in zip(paths, self._store.backend.read_many(paths), strict=True):
-                self._apply(self._store.unseal(path, data, cast(Any, Entry)))
-        except (FileNotFoundError, DamagedFile) as error:
-            cause = f"{error.url} {error.what}" if isinstance(error, DamagedFile) else error
-            raise DamagedError(f"the log of {self.corpus} must be restored from a backup: {cause}") from None
+        for entry in self.store.side_by_side(self._read, paths):
+            self._apply(entry)
 
     def append(self, entry: Entry) -> bool:
-        """Add the entry if nothing was added since the log was read. Otherwise read on, and return False."""
-        if self._store.backend.create(layout.log_entry(self.corpus, len(self.entries) + 1), seal(entry)):
+        """Add the entry if nothing was added since the log was read. Otherwise read what was, and return False."""
+        if self.store.backend.create(layout.log_entry(self.corpus, len(self.entries) + 1), seal(entry)):
             self._apply(entry)
             return True
         self.refresh()
@@ -99,69 +65,81 @@ class Log:
         while not self.append(entry):
             pass
 
-    def pin(self, settings: str) -> Pin | None:
-        return self._pins.get((self.tag, settings)) or self._pins.get((LATEST, settings))
+    @property
+    def setup(self) -> Setup | None:
+        return self.setups.get(self.tag) or self.setups.get(LATEST)
+
+    def pin(self, settings: str) -> str | None:
+        """The tokenizer that is pinned for these settings."""
+        entry = self._pins.get((self.tag, settings)) or self._pins.get((LATEST, settings))
+        return entry.tokenizer if entry and not entry.provisional else None
 
     def has_pinned(self, settings: str, run: str) -> bool:
         return any(isinstance(entry, Pin) and (entry.settings, entry.run) == (settings, run) for entry in self.entries)
 
     @property
-    def pins(self) -> list[Pin]:
-        return list(self._pins.values())
-
-    @property
-    def drops(self) -> list[str]:
-        return sorted(drop for drop in self.listings if (drop,) not in self.forgotten)
-
-    def is_forgotten(self, drop: str, source: str, name: str) -> bool:
-        return (drop,) in self.forgotten or (drop, source, name) in self.forgotten
-
-    def files(self, drop: str) -> list[RawFile]:
-        if drop not in self.listings or (drop,) in self.forgotten:
-            return []
-        files = self._store.load(self.listings[drop], Listing).files
-        return [file for file in files if not self.is_forgotten(drop, file.source, file.name)]
+    def pinned_tokenizers(self) -> set[str]:
+        return {entry.tokenizer for entry in self._pins.values() if not entry.provisional}
 
     def tags_of(self, snapshot_id: str) -> list[str]:
         return sorted(tag for tag, entry in self.tags.items() if entry.snapshot.endswith(snapshot_id))
 
-    def listings_of_any_tag(self) -> list[str]:
-        by_drop: dict[str, dict[str, str]] = {}
-        for entry in (entry for entry in self.entries if isinstance(entry, Intake)):
-            for drop, listing in entry.listings.items():
-                # A later entry of `latest` replaces those of all branches.
-                by_drop[drop] = ({} if entry.tag == LATEST else by_drop.get(drop, {})) | {entry.tag: listing}
-        return [listing for by_tag in by_drop.values() for listing in by_tag.values()]
+    def held(self) -> list[Held]:
+        """All files that this tag has taken in, the forgotten ones too."""
+        # Store format 1 could hold one address under two names.
+        return list({each.identity: each for each in self.files_in(self.file_lists.values())}.values())
 
-    def files_of_any_tag(self, forgotten_too: bool = False) -> list[tuple[str, RawFile]]:
-        return [
-            (listing.drop, file)
-            for listing in (self._store.load(artifact, Listing) for artifact in self.listings_of_any_tag())
-            for file in listing.files
-            if forgotten_too or not self.is_forgotten(listing.drop, file.source, file.name)
-        ]
+    def files_in(self, file_lists: Iterable[str]) -> list[Held]:
+        file_lists = list(file_lists)
+        self.store.prefetch(file_lists, FileList)
+        loaded = [self.store.load(artifact, FileList) for artifact in file_lists]
+        return [Held(file_list.drop, file) for file_list in loaded for file in file_list.files]
+
+    def lists_of_any_tag(self, *, first_format: bool = False) -> list[str]:
+        by_drop: dict[str, dict[str, str]] = {}
+        for entry in self.entries:
+            if isinstance(entry, Intake) and (entry.fresh_blobs is None or not first_format):
+                for drop, file_list in entry.file_lists.items():
+                    # A later entry of `latest` replaces those of all branches.
+                    by_drop[drop] = ({} if entry.tag == LATEST else by_drop.get(drop, {})) | {entry.tag: file_list}
+        return [file_list for by_tag in by_drop.values() for file_list in by_tag.values()]
+
+    def _read(self, path: str) -> Entry:
+        try:
+            entry = self.store.read(path, cast(Any, Entry))
+        except DamagedFile:
+            raise self._broken(f"{self.store.url(path)} is damaged") from None
+        if entry is None:
+            raise self._broken(f"{self.store.url(path)} is missing")
+        return entry
+
+    def _broken(self, cause: str) -> DamagedError:
+        return DamagedError(f"the log of {self.corpus} must be restored from a backup: {cause}")
 
     def _apply(self, entry: Entry) -> None:
         self.entries.append(entry)
         match entry:
-            case Intake() if entry.tag in (LATEST, self.tag):
-                self.listings.update(entry.listings)
-                self.listed.update({drop: max(entry.listed, self.listed.get(drop, 0)) for drop in entry.listings})
-                self.sources.update(entry.sources)
+            case Intake():
+                self.damaged.difference_update(entry.fresh_blobs or ())
+                if entry.tag in (LATEST, self.tag):
+                    self.file_lists.update(entry.file_lists)
+                    if entry.fresh_blobs is None:
+                        self.first_format_lists.update(entry.file_lists)
+            case Setup():
+                self.setups[entry.tag] = entry
+            case Lookup():
+                self.lookups[entry.input] = entry.artifact
             case Pin():
                 self._pins[entry.tag, entry.settings] = entry
             case Seed():
                 self.seed = entry.seed
             case Publication():
                 self.tags[entry.tag] = entry
-                if entry.tag == self.tag:
-                    self.to_refetch.clear()
             case Forgetting():
-                files = [()] if entry.files is None else entry.files
-                self.forgotten.update((entry.drop, *file) for file in files)
+                self.forgettings.append(entry)
             case Repair():
                 self.repairs += 1
-                self.to_refetch.update(entry.damaged)
+                self.damaged.update(entry.damaged)
 
 
 def corpus_names(store: Store) -> list[str]:

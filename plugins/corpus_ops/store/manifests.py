@@ -1,8 +1,11 @@
-"""What each artifact's manifest holds. A field that names another artifact holds its folder."""
+"""The artifacts on a document's way from its source file to its verdict. Artifacts are named by their folder."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from corpus_ops.store.kinds import File, Manifest
 
 
 class Reason(IntEnum):
@@ -26,29 +29,38 @@ class Reason(IntEnum):
 DROPPED = tuple(reason for reason in Reason if reason > Reason.HOLDOUT)
 
 
-class File(Struct, frozen=True, omit_defaults=True):
-    path: str
-    size: int
-    sha256: str  # empty for scratch files, which have page checksums only
-    pages: bytes = b""  # see store/pages.py
-
-
-class RawFile(Struct, frozen=True):
+class RawFile(Struct, frozen=True, omit_defaults=True):
     """A source file as it was taken in: `size` bytes at `offset` of a blob, which small files share."""
 
     source: str
     name: str
-    uri: str  # without secrets
+    uri: str  # as it may be shown
     version: str | None
     sha256: str
     size: int
     blob: str
     offset: int
+    variant: str = ""  # tells apart files whose addresses are shown alike
+    listed_in: str | None = None  # the URL list that named it, or "". Store format 1 did not record this
+
+    @property
+    def address(self) -> str:
+        return f"{self.uri}#{self.variant}" if self.variant else self.uri
 
 
-class Listing(Struct, frozen=True):
+class FileList(Manifest, frozen=True):
+    """Source files of one drop. Whoever refers to the list knows which of their blobs it needs."""
+
+    folder = "listings"
+
     drop: str
     files: list[RawFile]
+
+    def own_files(self) -> Iterable[File]:
+        return ()
+
+    def references(self) -> Iterable[str]:
+        return ()
 
 
 class Segment(Struct, frozen=True):
@@ -60,8 +72,11 @@ class Segment(Struct, frozen=True):
     signatures: File | None  # two pages: the uint32 rows that may be kept, ascending, and their signatures
 
 
-class Scan(Struct, frozen=True):
-    """The digests of one source file, or of a group of small ones."""
+class Scan(Manifest, frozen=True):
+    """The digests of a group of source files."""
+
+    folder = "scans"
+    revision = 2
 
     names: list[str]
     rows: int
@@ -70,20 +85,65 @@ class Scan(Struct, frozen=True):
     first_rejections: list[tuple[int, int, str]]  # file number, line, reason
     segments: list[Segment]
     rejected_file: File | None
+    # The scan of an earlier revision that has the same rows. Partitions stay named after that one.
+    same_as: str | None = None
+
+    def own_files(self) -> Iterable[File]:
+        indexes = [file for segment in self.segments for file in (segment.table, segment.signatures)]
+        return filter(None, [*indexes, self.rejected_file])
+
+    def references(self) -> Iterable[str]:
+        return ()
 
 
-class Blocklist(Struct, frozen=True):
+class Spill(Manifest, frozen=True):
+    """A scan's documents, in files that are each in shuffle order."""
+
+    folder = "scratch/spills"
+
+    files: list[File] = field(name="runs")
+
+    def own_files(self) -> Iterable[File]:
+        return self.files
+
+    def references(self) -> Iterable[str]:
+        return ()
+
+
+class Blocklist(Manifest, frozen=True):
+    folder = "blocklists"
+
     digests: File
 
+    def own_files(self) -> Iterable[File]:
+        return [self.digests]
 
-class Spill(Struct, frozen=True):
-    """A scan's documents as runs in shuffle order."""
+    def references(self) -> Iterable[str]:
+        return ()
 
-    runs: list[File]
+
+class BlockedText(Struct, frozen=True):
+    digest: bytes
+    position: int
+    signature: bytes
+
+
+class BlockedTexts(Manifest, frozen=True):
+    """The blocked texts that a drop holds, at their first position in it."""
+
+    folder = "blocked"
+
+    texts: list[BlockedText]
+
+    def own_files(self) -> Iterable[File]:
+        return ()
+
+    def references(self) -> Iterable[str]:
+        return ()
 
 
 class Group(Struct, frozen=True):
-    """A scan in its place in a corpus."""
+    """Files that are read together, in their place in a corpus: a large one, or small ones of one source and drop."""
 
     drop: str
     source: str
@@ -91,8 +151,8 @@ class Group(Struct, frozen=True):
     weight: float
 
 
-class GroupVerdicts(Struct, frozen=True):
-    unit: Group
+class GroupVerdicts(Struct, frozen=True, omit_defaults=True):
+    group: Group = field(name="unit")
     file: File  # a page per segment
     selection: str  # a hash of which rows are kept, on which side and how often
     files: int
@@ -104,78 +164,24 @@ class GroupVerdicts(Struct, frozen=True):
     holdout_bytes: int
     length_histogram: list[int]
     rejected_file: str | None
+    same_as: str | None = None  # see Scan
+    checksum: int = 0  # of the texts kept for training: the sum of a word of their digests
 
 
-class Verdicts(Struct, frozen=True):
-    drop: str
-    units: list[GroupVerdicts]
-
-
-class PartitionKeys(Struct, frozen=True):
-    keys: File  # a page per compression frame
-    rows: int
-    text_bytes: int
-
-
-class Partition(Struct, frozen=True):
-    holdout: bool
-    keys: File
-    file: File  # its pages match those of `keys`
-    rows: int
-    text_bytes: int
-
-
-class PartitionSet(Struct, frozen=True):
-    """One sorted run of the corpus's order: a drop, or all of them."""
-
-    label: str
-    seed: int
-    units: list[Group]
-    spills: list[str]
-    partitions: list[Partition]
-
-
-class TokenizerManifest(Struct, frozen=True):
-    file: File
-    spare: File  # a pinned tokenizer cannot always be trained again
-    kind: str  # "bpe", "word-bpe", "bytes" or "pretrained"
-    pretrained: str | None
-    vocab_size: int
-    end_token: str
-    end_id: int
-    sample_documents: int
-    sample_bytes: int
-    sample_drops: list[str]
-
-    @property
-    def label(self) -> str:
-        """How a token format that has room for it names its tokenizer."""
-        return f"sha256:{self.file.sha256}"
-
-
-class Sample(Struct, frozen=True):
-    """The start of a document, cut where its tokens end."""
+class Verdicts(Manifest, frozen=True):
+    folder = "verdicts"
+    revision = 2
 
     drop: str
-    source: str
-    pieces: list[str]  # tokens that share a character are joined
-    tokens: int  # of the whole document
+    groups: list[GroupVerdicts] = field(name="units")
+
+    def own_files(self) -> Iterable[File]:
+        return [judged.file for judged in self.groups]
+
+    def references(self) -> Iterable[str]:
+        return [judged.group.scan for judged in self.groups]
 
 
-class TokenFile(Struct, frozen=True):
-    holdout: bool
-    tokenizer_sha256: str
-    file: File  # page 0 is the header, then a page per frame of the partition
-    lengths: File  # uint32 per document, a page per frame
-    sidecars: list[File]
-    tokens: int
-    tokens_by_unit: list[tuple[int, int]]
-    samples: list[Sample]
-
-
-class TokenSet(Struct, frozen=True):
-    partitions: str
-    tokenizer_sha256: str
-    format: str
-    dtype: str
-    files: list[TokenFile]
+def text_checksum(groups: Iterable[GroupVerdicts]) -> str:
+    """The same for the same training texts, whatever their files, order and weights."""
+    return f"{sum(judged.checksum for judged in groups) % 2**64:016x}"

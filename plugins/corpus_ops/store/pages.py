@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from corpus_ops.store import layout
 from corpus_ops.store.backends.contract import Draft
-from corpus_ops.store.manifests import File
+from corpus_ops.store.kinds import File
 from corpus_ops.store.store import Store
 
 PAGE = np.dtype([("key", "<u8"), ("end", "<u8"), ("crc", "<u4")])
@@ -25,12 +25,16 @@ _SYNC_BYTES = 2 << 20
 
 
 class PageWriter:
-    def __init__(self, draft: Draft, path: str) -> None:
-        self._draft, self._path = draft, path
+    def __init__(self, store: Store, draft: Draft, path: str) -> None:
+        self._store = store
+        self._draft = draft
+        self._path = path
         self._durable = not layout.is_scratch(path)
         self._sha256 = hashlib.sha256()
         self._pages: list[tuple[int, int, int]] = []
-        self._crc = self._flushed = self.size = 0
+        self._crc = 0
+        self._flushed = 0
+        self.size = 0
 
     def write(self, data: Any) -> None:
         """Add bytes to a file that is only ever read whole."""
@@ -55,8 +59,9 @@ class PageWriter:
         self.pages(rows, ends, keys[::_TABLE_PAGE_ROWS].tolist())
 
     def commit(self) -> File:
-        self._draft.commit(self._path, durable=self._durable)
         sha256 = self._sha256.hexdigest() if self._durable else ""
+        self._store.require_promised(self._path, sha256)
+        self._draft.commit(self._path, durable=self._durable)
         return File(self._path, self.size, sha256, np.array(self._pages, PAGE).tobytes())
 
     def _put(self, view: memoryview) -> None:
@@ -72,7 +77,7 @@ class PageWriter:
 @contextmanager
 def writing(store: Store, path: str) -> Iterator[PageWriter]:
     with store.backend.draft() as draft:
-        yield PageWriter(draft, path)
+        yield PageWriter(store, draft, path)
 
 
 def write_table(store: Store, path: str, rows: NDArray[Any], keys: NDArray[Any]) -> File:
@@ -83,10 +88,12 @@ def write_table(store: Store, path: str, rows: NDArray[Any], keys: NDArray[Any])
 
 class PageReader:
     def __init__(self, store: Store, file: File) -> None:
-        self._store, self.file = store, file
+        self._store = store
+        self.file = file
         pages = np.frombuffer(file.pages, PAGE)
         self.keys = pages["key"].copy()
-        self._ends, self._crcs = pages["end"], pages["crc"]
+        self._ends = pages["end"]
+        self._crcs = pages["crc"]
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -1,18 +1,20 @@
 """The manifest of a published corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import DROPPED, PartitionSet, Sample, TokenizerManifest, TokenSet
+from corpus_ops.store.kinds import File, Manifest
+from corpus_ops.store.manifests import DROPPED
+from corpus_ops.store.outputs import Excerpt, PartitionSet, TokenizerManifest, TokenSet
 from corpus_ops.store.store import Store
 
 _ALWAYS_SHOWN = ("duplicate", "rejected", "empty")
 
 
-class SourceCounts(Struct, frozen=True):
+class SourceCounts(Struct, frozen=True, omit_defaults=True):
     """What one source gave in one drop. read = kept + the sum of `dropped`."""
 
     drop: str  # "" is the undated drop
@@ -22,7 +24,7 @@ class SourceCounts(Struct, frozen=True):
     read: int
     kept: int  # the holdout included, each document once
     holdout: int
-    dropped: dict[str, int]  # by reason, in the order of the steps
+    dropped: dict[str, int]  # by reason
     repaired: int  # documents in which a lone surrogate became "?"
     copies: int  # rows in the training partitions
     train_bytes: int  # their text
@@ -33,16 +35,22 @@ class SourceCounts(Struct, frozen=True):
 
 class Drop(Struct, frozen=True):
     date: str
-    listing: str
+    file_list: str = field(name="listing")
     verdicts: str
 
 
 class Output(Struct, frozen=True):
+    """A set of partitions, and its token files."""
+
     partitions: str
     tokens: str
 
 
-class SnapshotManifest(Struct, frozen=True):
+class SnapshotManifest(Manifest, frozen=True):
+    folder = "snapshots"
+    revision = 2
+    for_training = True
+
     id: str
     corpus: str
     created: str  # ISO time in UTC
@@ -51,58 +59,86 @@ class SnapshotManifest(Struct, frozen=True):
     token_format: str
     settings: dict[str, Any]  # the recipe as nested tables, without secrets or machine settings
     drops: list[Drop]
-    runs: list[Output]
+    outputs: list[Output] = field(name="runs")
     blocklist: str | None
     tokenizer_artifact: str
     tokenizer: TokenizerManifest
     sample_bytes_per_token: float | None  # on the drops that the tokenizer learned from; end tokens left out
     partition_count: int
-    shares: list[SourceCounts]
+    counts: list[SourceCounts] = field(name="shares")
     length_histogram: list[int]  # entry i counts the kept documents of 2**i up to 2**(i + 1) bytes
-    samples: list[Sample]
+    excerpts: list[Excerpt] = field(name="samples")
     rejected_files: list[str]  # relative to the store
     seconds: dict[str, float]  # by stage, of the run that first published it
-    notices: list[str]
     passed_over: list[tuple[str, str]]  # file and reason
+    text_checksum: str | None = None
+    # What transformers needs beside the tokenizer. The snapshot lists them, since a pin may be older than they are.
+    tokenizer_extras: list[File] = field(default_factory=list)
+    blocked_texts: list[str] = field(default_factory=list)
+
+    @property
+    def learned_from_other_text(self) -> bool:
+        """Whether the tokenizer's sample was drawn from other text than this snapshot holds."""
+        if not self.tokenizer.sample_documents:
+            return False
+        if self.tokenizer.text_checksum and self.text_checksum:
+            return self.tokenizer.text_checksum != self.text_checksum
+        return self.tokenizer.sample_drops != [drop.date for drop in self.drops]
+
+    def own_files(self) -> Iterable[File]:
+        return self.tokenizer_extras
+
+    def references(self) -> Iterator[str]:
+        yield self.tokenizer_artifact
+        yield from self.blocked_texts
+        if self.blocklist:
+            yield self.blocklist
+        for drop in self.drops:
+            yield from (drop.file_list, drop.verdicts)
+        for output in self.outputs:
+            yield from (output.partitions, output.tokens)
 
 
 def snapshot_artifact(snapshot_id: str) -> str:
-    return f"{layout.Kind.SNAPSHOT}/{snapshot_id}"
+    return f"{SnapshotManifest.folder}/{snapshot_id}"
 
 
 def report_path(snapshot_id: str) -> str:
     return layout.report_file(snapshot_artifact(snapshot_id))
 
 
-def document_counts(shares: Iterable[SourceCounts]) -> dict[str, Any]:
+def document_counts(counts: Iterable[SourceCounts]) -> dict[str, Any]:
     """Totals as `--json` prints them. Reasons that only a setting can bring appear when they occur."""
-    shares = list(shares)
-    dropped = {reason.word: sum(share.dropped.get(reason.word, 0) for share in shares) for reason in DROPPED}
+    counts = list(counts)
+    dropped = {reason.word: sum(each.dropped.get(reason.word, 0) for each in counts) for reason in DROPPED}
     return {
-        **{name: sum(getattr(share, name) for share in shares) for name in ("read", "kept", "holdout", "repaired")},
+        **{name: sum(getattr(each, name) for each in counts) for name in ("read", "kept", "holdout", "repaired")},
         "dropped": {word: count for word, count in dropped.items() if count or word in _ALWAYS_SHOWN},
     }
 
 
 def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:
     """A snapshot's counts, and its files by drop and index. Without one the keys are the same, and empty."""
-    runs, shares = (snapshot.runs, snapshot.shares) if snapshot else ([], [])
-    partitions = [partition for run in runs for partition in store.load(run.partitions, PartitionSet).partitions]
-    token_files = [file for run in runs for file in store.load(run.tokens, TokenSet).files]
+    outputs = snapshot.outputs if snapshot else []
+    counts = snapshot.counts if snapshot else []
+    partitions = [each for output in outputs for each in store.load(output.partitions, PartitionSet).partitions]
+    token_files = [file for output in outputs for file in store.load(output.tokens, TokenSet).files]
     return {
         "snapshot": snapshot and store.url(snapshot_artifact(snapshot.id)),
         "snapshot_id": snapshot and snapshot.id,
-        "store": store.backend.root,
+        "store": store.root,
         "scope": snapshot and snapshot.scope,
         "seed": snapshot and snapshot.seed,
         "drops": [drop.date for drop in snapshot.drops] if snapshot else [],
-        "documents": document_counts(shares),
-        "text_bytes": sum(share.train_bytes for share in shares),
-        "tokens": sum(share.tokens for share in shares),
-        "holdout_tokens": sum(share.holdout_tokens for share in shares),
+        "documents": document_counts(counts),
+        "text_bytes": sum(each.train_bytes for each in counts),
+        "tokens": sum(each.tokens for each in counts),
+        "holdout_tokens": sum(each.holdout_tokens for each in counts),
         "token_format": snapshot and snapshot.token_format,
         "tokenizer": snapshot and store.url(snapshot.tokenizer.file.path),
         "tokenizer_sha256": snapshot and snapshot.tokenizer.file.sha256,
+        "tokenizer_provisional": bool(snapshot and snapshot.tokenizer.provisional),
+        "tokenizer_sample": snapshot and tokenizer_sample(snapshot),
         "vocab_size": snapshot and snapshot.tokenizer.vocab_size,
         "partitions": [store.url(partition.file.path) for partition in partitions if not partition.holdout],
         "holdout": [store.url(partition.file.path) for partition in partitions if partition.holdout],
@@ -110,4 +146,17 @@ def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:
         "holdout_token_files": [store.url(file.file.path) for file in token_files if file.holdout],
         "rejected_files": [store.url(path) for path in snapshot.rejected_files] if snapshot else [],
         "report": snapshot and store.url(report_path(snapshot.id)),
+    }
+
+
+def tokenizer_sample(snapshot: SnapshotManifest) -> dict[str, Any] | None:
+    """What the tokenizer learned from, if it learned here."""
+    tokenizer = snapshot.tokenizer
+    if not tokenizer.sample_documents:
+        return None
+    return {
+        "documents": tokenizer.sample_documents,
+        "text_bytes": tokenizer.sample_bytes,
+        "drops": tokenizer.sample_drops,
+        "differs_from_snapshot": snapshot.learned_from_other_text,
     }

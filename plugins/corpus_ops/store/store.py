@@ -1,85 +1,77 @@
 """Reading and committing the manifests and files of artifacts."""
 
 import hashlib
-import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
-import msgspec
-
-from corpus_ops.errors import CorpusError, DamagedError, DamagedFile, ScratchLost, SettingsError
+from corpus_ops.errors import BrokenPromise, CorpusError, DamagedError, DamagedFile, ScratchLost, SettingsError
 from corpus_ops.store import layout
 from corpus_ops.store.backends import open_backend
-from corpus_ops.store.manifests import File, Listing, RawFile
+from corpus_ops.store.kinds import File
+from corpus_ops.store.sealing import seal, unseal
 
 if TYPE_CHECKING:
     from corpus_ops.sources.credentials import Credentials
 
 T = TypeVar("T")
-PACKED_FILE_BYTES = 1 << 20  # smaller source files share a blob
-
-
-class _Version(msgspec.Struct):
-    format: int
-
-
-class _Envelope(_Version):
-    sha256: str
-    body: msgspec.Raw
 
 
 class Store:
-    """Light to pickle: a job carries one, and opens its own connection."""
+    """Light to pickle: a job carries one, and opens its own connection. Only store/ uses its `backend`."""
 
-    def __init__(self, root: str, credentials: "Credentials | None" = None) -> None:
-        self._arguments = (root, credentials)
+    def __init__(
+        self, root: str, credentials: "Credentials | None" = None, promised: dict[str, str] | None = None
+    ) -> None:
+        self._credentials = credentials
         self.backend = open_backend(root, credentials)
+        self.root: str = self.backend.root
+        self.is_local: bool = self.backend.is_local
+        self.promised = promised or {}  # the SHA-256 that each file under repair must get again, by path
         self._manifests: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Store, self._arguments
+        return Store, (self.root, self._credentials, self.promised)
 
     def url(self, path: str) -> str:
         return self.backend.url(path)
 
     def prepare(self) -> None:
-        """Make the store if it is new, and refuse one that a newer release wrote."""
+        """Before the first write: make the store if it is new, and refuse one that is unsafe or of a newer format."""
         try:
-            if self.backend.size(layout.MARKER) is None:
+            is_new = self.read(layout.MARKER, str) is None
+            self.backend.require_safe_writes()
+            if is_new:
                 self.backend.create(layout.MARKER, seal("A corpus-ops store. `corpus-ops show` says what it holds."))
         except (PermissionError, NotADirectoryError, FileExistsError) as error:
-            raise SettingsError(f"cannot keep a store in {self.backend.root}: {error.strerror}") from None
-        self.require()
+            raise SettingsError(f"cannot keep a store in {self.root}: {error.strerror}") from None
 
     def require(self) -> None:
         if self.read(layout.MARKER, str) is None:
-            raise SettingsError(f"there is no store at {self.backend.root}")
+            raise SettingsError(f"there is no store at {self.root}")
+
+    def sweep_drafts(self) -> None:
+        """Remove the half-written files of writers that died."""
+        self.backend.sweep_drafts()
+
+    def has(self, path: str) -> bool:
+        return self.backend.size(path) is not None
+
+    def side_by_side(self, request: Callable[[str], T], paths: Iterable[str]) -> list[T]:
+        """Make many small requests, at once where the store is remote."""
+        return self.backend.each(request, list(paths))
 
     def read(self, path: str, kind: type[T]) -> T | None:
         try:
-            return self.unseal(path, self.backend.read(path), kind)
+            content = unseal(self.url(path), self.backend.read(path), kind)
         except FileNotFoundError:
             return None
+        if content is None:
+            raise self.damage(path, "is damaged")
+        return content
 
     def write(self, path: str, content: object) -> None:
         self.backend.write(path, seal(content), durable=not layout.is_scratch(path))
-
-    def unseal(self, path: str, data: bytes, kind: type[T]) -> T:
-        try:
-            version = msgspec.json.decode(data, type=_Version).format
-            if version > layout.FORMAT_VERSION:
-                raise SettingsError(
-                    f"{self.url(path)} has store format version {version}, and this corpus-ops reads up to version "
-                    f"{layout.FORMAT_VERSION}: upgrade corpus-ops"
-                )
-            envelope = msgspec.json.decode(data, type=_Envelope)
-            if version == layout.FORMAT_VERSION and hashlib.sha256(envelope.body).hexdigest() == envelope.sha256:
-                return msgspec.json.decode(envelope.body, type=kind)
-        except (msgspec.DecodeError, UnicodeError):
-            pass
-        raise self.damage(path, "is damaged")
 
     def find(self, artifact: str, kind: type[T]) -> T | None:
         """The artifact's manifest, or None if it is not finished."""
@@ -92,8 +84,8 @@ class Store:
 
     def prefetch(self, artifacts: Iterable[str], kind: type[T]) -> None:
         """Read many manifests side by side, for the `find` and `load` calls that follow."""
-        if not self.backend.is_local:
-            self.backend.each(lambda artifact: self.find(artifact, kind), list(artifacts))
+        if not self.is_local:
+            self.side_by_side(lambda artifact: self.find(artifact, kind), artifacts)
 
     def load(self, artifact: str, kind: type[T]) -> T:
         manifest = self.find(artifact, kind)
@@ -104,6 +96,7 @@ class Store:
     def commit(self, artifact: str, manifest: object) -> None:
         """Finish an artifact whose files are all in place."""
         self.write(layout.manifest(artifact), manifest)
+        self._manifests.pop(artifact, None)
         self.backend.delete(self._own_files(layout.receipts(artifact)))
 
     def commit_first(self, artifact: str, manifest: T) -> T:
@@ -111,13 +104,6 @@ class Store:
         if self.find(artifact, type(manifest)) is None:
             self.backend.create(layout.manifest(artifact), seal(manifest))
         return self.load(artifact, type(manifest))
-
-    def commit_listing(self, drop: str, files: Iterable[RawFile]) -> str:
-        listing = Listing(drop, sorted(files, key=lambda file: (file.source, file.name)))
-        artifact = layout.artifact(layout.Kind.LISTING, listing, label=drop)
-        self.write(layout.manifest(artifact), listing)
-        self._manifests[artifact] = listing
-        return artifact
 
     def receipts(self, artifact: str, kind: type[T]) -> dict[int, T]:
         """The results of the jobs that an unfinished artifact has behind it, as far as they are of this kind."""
@@ -129,7 +115,7 @@ class Store:
                 return None  # its job runs again
 
         paths = self._own_files(layout.receipts(artifact))
-        found = zip(paths, self.backend.each(read, paths), strict=True)
+        found = zip(paths, self.side_by_side(read, paths), strict=True)
         return {int(path.rpartition("/")[2].removesuffix(".json")): each for path, each in found if each is not None}
 
     def withdraw(self, artifact: str) -> None:
@@ -137,16 +123,32 @@ class Store:
         self._manifests.pop(artifact, None)
         self.backend.delete([layout.manifest(artifact), *self._own_files(layout.receipts(artifact))])
 
-    def discard(self, *scratch_artifacts: str) -> None:
-        files = [path for paths in self.backend.each(self._own_files, list(scratch_artifacts)) for path in paths]
+    def discard(self, *artifacts: str, outputs: Iterable[str] = ()) -> None:
+        """Remove working artifacts, with those of their files that a template named."""
+        files = [path for paths in self.side_by_side(self._own_files, artifacts) for path in paths]
         # Manifests first, so that nothing looks finished while its files go.
         manifests = {path for path in files if path == layout.manifest(layout.artifact_of(path))}
         self.backend.delete(manifests)
-        self.backend.delete(path for path in files if path not in manifests)
+        self.backend.delete([*outputs, *(path for path in files if path not in manifests)])
+
+    def artifacts_in(self, folder: str) -> set[str]:
+        """Finished or not."""
+        return {f"{folder}/{name}" for name in self.backend.children(folder)}
 
     def write_file(self, path: str, data: bytes) -> File:
-        self.backend.write(path, data)
-        return File(path, len(data), hashlib.sha256(data).hexdigest())
+        sha256 = hashlib.sha256(data).hexdigest()
+        self.require_promised(path, sha256)
+        self.backend.write(path, data, durable=not layout.is_scratch(path))
+        return File(path, len(data), sha256)
+
+    def create_file(self, path: str, data: bytes) -> None:
+        """Write the file unless it is there."""
+        self.backend.create(path, data)
+
+    def require_promised(self, path: str, sha256: str) -> None:
+        """Called before a file is put in place."""
+        if self.promised.get(path, sha256) != sha256:
+            raise BrokenPromise(path)
 
     def read_file(self, file: File) -> bytes:
         with self.open_file(file) as opened:
@@ -155,33 +157,12 @@ class Store:
     @contextmanager
     def open_file(self, file: File) -> Iterator[IO[bytes]]:
         """The whole file on a local disk, checked against its hash."""
-        with ExitStack() as stack:
-            opened = stack.enter_context(self._open(file.path))
-            self._check(file.path, opened, file.sha256)
+        with self.open_unchecked(file.path) as opened:
+            self.check(file.path, opened, file.sha256)
             yield opened
 
-    def open_raw_files(self, files: Iterable[RawFile]) -> Iterator[IO[bytes]]:
-        """Each source file in turn, checked. It is open until the next is asked for."""
-        pack_path, pack = "", b""
-        for file in files:
-            if file.size >= PACKED_FILE_BYTES:
-                with self.open_file(File(file.blob, file.size, file.sha256)) as opened:
-                    yield opened
-                continue
-            if file.blob != pack_path:
-                with self._open(file.blob) as opened:
-                    pack_path, pack = file.blob, opened.read()
-            content = io.BytesIO(pack[file.offset : file.offset + file.size])
-            self._check(file.blob, content, file.sha256)
-            yield content
-
-    def damage(self, path: str, what: str) -> CorpusError:
-        if layout.is_scratch(path):
-            return ScratchLost(path)
-        return DamagedFile(self.url(path), path, what)
-
     @contextmanager
-    def _open(self, path: str) -> Iterator[IO[bytes]]:
+    def open_unchecked(self, path: str) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             try:
                 opened = stack.enter_context(self.backend.open_local(path))
@@ -189,17 +170,21 @@ class Store:
                 raise self.damage(path, "is missing") from None
             yield opened
 
-    def _check(self, path: str, opened: Any, sha256: str) -> None:
+    def check(self, path: str, opened: Any, sha256: str) -> None:
         if hashlib.file_digest(opened, "sha256").hexdigest() != sha256:
             raise self.damage(path, "does not match its sha256")
         opened.seek(0)
 
+    def require_sizes(self, files: list[File]) -> None:
+        """A quick look for holes. `verify` checks the contents."""
+        for file, size in zip(files, self.backend.sizes([file.path for file in files]), strict=True):
+            if size != file.size:
+                raise self.damage(file.path, "is missing" if size is None else f"has {size:,} bytes, not {file.size:,}")
+
+    def damage(self, path: str, what: str) -> CorpusError:
+        if layout.is_scratch(path):
+            return ScratchLost(path)
+        return DamagedFile(self.url(path), path, what)
+
     def _own_files(self, folder: str) -> list[str]:
-        return [path for path in self.backend.walk(folder) if re.fullmatch(layout.OWN_PATH, path)]
-
-
-def seal(content: object) -> bytes:
-    """JSON that carries its format version and its own hash."""
-    body = msgspec.json.encode(content, order="deterministic")
-    envelope = _Envelope(layout.FORMAT_VERSION, hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
-    return msgspec.json.encode(envelope) + b"\n"
+        return [path for path in self.backend.walk(folder) if layout.is_own(path)]

@@ -9,8 +9,11 @@ import numpy as np
 from corpus_ops.engine import Context
 from corpus_ops.errors import DamagedFile
 from corpus_ops.formats.token_files import LAYOUTS
+from corpus_ops.store.blobs import open_raw_files
 from corpus_ops.store.global_order import Frame
-from corpus_ops.store.manifests import File, Partition, RawFile, TokenFile, TokenizerManifest
+from corpus_ops.store.kinds import File
+from corpus_ops.store.manifests import RawFile
+from corpus_ops.store.outputs import Partition, TokenFile, TokenizerManifest
 from corpus_ops.store.pages import PageReader
 from corpus_ops.store.store import Store
 
@@ -36,7 +39,7 @@ def check_files(store: Store, files: list[File], context: Context) -> Damage:
 def check_blob(store: Store, files: list[RawFile], context: Context) -> Damage:
     damage: Damage = {}
     with noting(damage):
-        for _ in store.open_raw_files(files):
+        for _ in open_raw_files(store, files):
             pass
     return damage
 
@@ -53,15 +56,16 @@ def check_partition(
     files = [partition.file, partition.keys, tokens.file, tokens.lengths, *tokens.sidecars]
     if damage := check_files(store, files, context):
         return damage
-    form, last_key, rows = LAYOUTS[token_format], np.uint64(0), 0
+    form = LAYOUTS[token_format]
+    last_key = np.uint64(0)
+    rows = 0
     ids_reader, lengths_reader = PageReader(store, tokens.file), PageReader(store, tokens.lengths)
     for page in range(len(lengths_reader)):
-        frame = Frame(store, 0, 0, partition, page)
-        keys, lengths = frame.keys["key"], lengths_reader.read(page, page + 1).view("<u4")
-        ids, ends = (
-            ids_reader.read(page + 1, page + 2).view(form.dtype(tokenizer.vocab_size)),
-            np.cumsum(lengths, dtype=np.int64),
-        )
+        frame = Frame(store, partition, page)
+        keys = frame.keys["key"]
+        lengths = lengths_reader.read(page, page + 1).view("<u4")
+        ids = ids_reader.read(page + 1, page + 2).view(form.dtype(tokenizer.vocab_size))
+        ends = np.cumsum(lengths, dtype=np.int64)
         if keys[0] < last_key or (keys[1:] < keys[:-1]).any():
             damage[partition.keys.path] = "is out of order"
         if frame.read_lines().count(b"\n") != len(keys):
@@ -70,7 +74,8 @@ def check_partition(
             damage[tokens.lengths.path] = "does not fit its token file"
         elif (ids[ends - (lengths if form.end_token_first else 1)] != tokenizer.end_id).any():
             damage[tokens.file.path] = "lacks an end token"
-        last_key, rows = keys[-1], rows + len(keys)
+        last_key = keys[-1]
+        rows += len(keys)
     lengths = lengths_reader.read().view("<u4")
     if (rows, int(lengths.sum(dtype=np.int64))) != (partition.rows, tokens.tokens):
         damage[tokens.lengths.path] = "does not add up to its manifest's counts"

@@ -7,40 +7,51 @@ from corpus_ops.basics.addresses import names_file
 from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.errors import SettingsError
 from corpus_ops.explain.overview import published_snapshots
-from corpus_ops.store.log import Forgetting, Log
-from corpus_ops.store.manifests import Scan, Verdicts
+from corpus_ops.store.entries import Forgetting
+from corpus_ops.store.forgotten import Forgotten, forgetting_of
+from corpus_ops.store.log import Held, Log
 from corpus_ops.store.snapshots import SnapshotManifest
 from corpus_ops.store.store import Store
 
 
 def forget(store: Store, log: Log, target: str, drop: str | None = None) -> dict[str, Any]:
     """`target` is a date, or a file by its address or the end of it. `drop` narrows a file to one date."""
-    held = {(date, file.source, file.name): file for date, file in log.files_of_any_tag(forgotten_too=True)}
+    held = log.files_in(log.lists_of_any_tag())
     if re.fullmatch(r"\d{4}-\d\d-\d\d", target):
-        entry = Forgetting(target, None)
-        files = [file for key, file in held.items() if key[0] == target]
+        files = [each for each in held if each.drop == target]
+        entry = Forgetting(target, names=None)
     else:
-        matches = {key: file for key, file in held.items() if drop in (None, key[0]) and names_file(target, file.uri)}
-        if not matches:
-            raise SettingsError(f"the corpus {log.corpus} has taken in no file {target}")
-        if len(matches) > 1:
-            places = some_of([f"{file.uri} in {drop_label(key[0])}" for key, file in matches.items()])
-            raise SettingsError(f"{target} could be {places}: give more of its path, or --date")
-        ((key, file),) = matches.items()
-        entry, files = Forgetting(key[0], [key[1:]]), [file]
+        files = _named_file(log, held, target, drop)
+        forgotten = Forgotten(log)
+        entry = forgetting_of(files, [each for each in held if each not in files and each not in forgotten])
+    store.prepare()
     log.append_regardless(entry)
-    holding = [snapshot for snapshot in published_snapshots(store, log) if _holds(store, snapshot, entry)]
+    holding = [snapshot for snapshot in published_snapshots(store, log) if _holds(log, snapshot, files)]
     return {
         "corpus": log.corpus,
         "drop": entry.drop,
-        "files": [file.uri for file in files],
+        "files": list(dict.fromkeys(each.file.uri for each in files)),
         "snapshots": [{"id": snapshot.id, "tags": log.tags_of(snapshot.id)} for snapshot in holding],
     }
 
 
-def _holds(store: Store, snapshot: SnapshotManifest, entry: Forgetting) -> bool:
-    drops = [drop for drop in snapshot.drops if drop.date == entry.drop]
-    if entry.files is None:
-        return bool(drops)
-    units = [judged.unit for drop in drops for judged in store.load(drop.verdicts, Verdicts).units]
-    return any((unit.source, name) in entry.files for unit in units for name in store.load(unit.scan, Scan).names)
+def _named_file(log: Log, held: list[Held], target: str, drop: str | None) -> list[Held]:
+    """One file, as each source and tag holds it."""
+    matches = [
+        each
+        for each in held
+        if drop in (None, each.drop) and (names_file(target, each.file.uri) or names_file(target, each.file.address))
+    ]
+    places = list(dict.fromkeys(f"{each.file.address} in {drop_label(each.drop)}" for each in matches))
+    if not places:
+        raise SettingsError(f"the corpus {log.corpus} has taken in no file {target}")
+    if len(places) > 1:
+        raise SettingsError(f"{target} could be {some_of(places)}: give more of its path, or --date")
+    return matches
+
+
+def _holds(log: Log, snapshot: SnapshotManifest, files: list[Held]) -> bool:
+    drops = {each.drop for each in files}
+    listed = log.files_in(drop.file_list for drop in snapshot.drops if drop.date in drops)
+    wanted = {key for _, file in files for key in (file.address, file.sha256)}
+    return any(file.address in wanted or file.sha256 in wanted for _, file in listed)

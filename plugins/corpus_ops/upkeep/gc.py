@@ -1,89 +1,85 @@
-"""Frees the files that nothing needs. It knows a file as the store's own by its path, or by a claim."""
+"""Frees the files that nothing needs."""
 
-import re
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Any
 
-from corpus_ops.errors import CorpusError, DamagedError
-from corpus_ops.explain.origins import Origins
-from corpus_ops.store import layout, leases
-from corpus_ops.store.layout import Kind
-from corpus_ops.store.log import Log, Publication, corpus_names
+from corpus_ops.basics.names import LATEST
+from corpus_ops.errors import CorpusError
+from corpus_ops.store import leases
+from corpus_ops.store.entries import Publication
+from corpus_ops.store.forgotten import Forgotten
+from corpus_ops.store.garbage import delete_garbage, find_garbage
+from corpus_ops.store.graph import Reach
+from corpus_ops.store.kinds import kind_of
+from corpus_ops.store.log import Log, corpus_names
 from corpus_ops.store.snapshots import SnapshotManifest
 from corpus_ops.store.store import Store
 
 _DAY_SECONDS = 86_400
 
 
-def collect(store: Store, keep_days: float, delete: bool) -> dict[str, Any]:
-    with leases.holding(store, leases.GC, leases.GC) as own_lease:
-        for path, lease in leases.read_leases(store).items():
-            if path != own_lease and lease.is_live:
-                raise CorpusError(f"{lease.activity} is using the store: gc runs only when nothing else does")
-        since = time.time() - keep_days * _DAY_SECONDS
+def collect(store: Store, keep_days: Mapping[str, float], delete: bool) -> dict[str, Any]:
+    """`keep_days` is by corpus. Any other corpus keeps its snapshots as long as its last run's recipe said."""
+    # Showing the plan writes nothing, so it works on a store that is read-only.
+    with leases.holding_for_gc(store) if delete else nullcontext("") as own_lease:
+        for activity in leases.live_activities(store, but=own_lease):
+            raise CorpusError(f"{activity} is using the store: gc runs only when nothing else does")
+        logs = [Log(store, corpus) for corpus in corpus_names(store)]
+        days = {log.corpus: keep_days.get(log.corpus, _recorded_days(log)) for log in logs}
+        kept_since = {corpus: 0 if each is None else time.time() - each * _DAY_SECONDS for corpus, each in days.items()}
         needed = {own_lease}
-        for corpus in corpus_names(store):
-            needed |= _needed(store, Log(store, corpus), since)
-        sizes = _garbage(store, needed, since)
+        for log in logs:
+            needed |= _needed(log, kept_since[log.corpus])
+        sizes = find_garbage(store, needed, kept_since)
         if delete:
-            # A crash must leave no manifest or receipt whose files are gone, and no file without its claim.
-            for step in sorted({_deletion_step(path) for path in sizes}):
-                store.backend.delete(path for path in sizes if _deletion_step(path) == step)
-    files, freed = Counter[str](), Counter[str]()
+            delete_garbage(store, list(sizes))
+    files = Counter(path.partition("/")[0] for path in sizes)
+    freed = Counter[str]()
     for path, size in sizes.items():
-        files[folder := path.partition("/")[0]] += 1
-        freed[folder] += size
+        freed[path.partition("/")[0]] += size
     return {
         "deleted": delete,
+        "keep_days": days,
         "bytes": freed.total(),
         "folders": {folder: {"files": files[folder], "bytes": freed[folder]} for folder in sorted(files)},
-        "snapshots": sorted({path.split("/")[1] for path in sizes if path.startswith(f"{Kind.SNAPSHOT}/")}),
+        "snapshots": sorted({path.split("/")[1] for path in sizes if path.startswith(f"{SnapshotManifest.folder}/")}),
         "files": [store.url(path) for path in sorted(sizes)],
     }
 
 
-def _needed(store: Store, log: Log, since: float) -> set[str]:
+def _recorded_days(log: Log) -> float | None:
+    """None for a corpus that has not run since store format 1, which did not record it."""
+    if LATEST in log.setups:
+        return log.setups[LATEST].keep_days
+    return max((setup.keep_days for setup in log.setups.values()), default=None) if LATEST not in log.tags else None
+
+
+def _needed(log: Log, since: float) -> set[str]:
     """Artifacts and blobs."""
-    needed = {pin.tokenizer for pin in log.pins} | set(log.listings_of_any_tag())
-    needed |= {file.blob for _, file in log.files_of_any_tag()}
-    publications = [entry for entry in log.entries if isinstance(entry, Publication)]
-    recent = {entry.snapshot for entry in publications if datetime.fromisoformat(entry.time).timestamp() > since}
-    tagged = {entry.snapshot for entry in log.tags.values()}
-    for artifact in tagged | {artifact for artifact in recent if store.find(artifact, SnapshotManifest)}:
-        snapshot = store.load(artifact, SnapshotManifest)
-        needed |= {artifact, snapshot.tokenizer_artifact, snapshot.blocklist or artifact}
-        needed |= {part for run in snapshot.runs for part in (run.partitions, run.tokens)}
-        # Most drops are shared with the snapshot of the night before.
-        fresh = [drop for drop in snapshot.drops if not {drop.listing, drop.verdicts} <= needed]
-        needed |= {part for drop in fresh for part in (drop.listing, drop.verdicts)}
-        origins = Origins(store, snapshot, fresh)
-        for number, judged in enumerate(origins.units):
-            needed |= {judged.unit.scan, *(file.blob for file in origins.files(number))}
-    return needed
+    store = log.store
+    forgotten = Forgotten(log)
+    file_lists = log.lists_of_any_tag()
+    blobs = {each.file.blob for each in log.files_in(file_lists) if each not in forgotten}
+    # These may be gone already, through an earlier gc or a repair, and can be done without.
+    optional = {*_recently_tagged(log, since), *log.pinned_tokenizers, *filter(None, log.lookups.values())}
+    roots = {artifact for artifact in optional if store.find(artifact, kind_of(artifact))}
+    roots |= {entry.snapshot for entry in log.tags.values()}
+    roots |= {*file_lists, *log.lists_of_any_tag(first_format=True), *forgotten.file_lists}
+    reach = Reach(store, roots).whole()
+    return {*reach.manifests, *log.pinned_tokenizers, *blobs, *(file.blob for file in reach.source_files())}
 
 
-def _garbage(store: Store, needed: set[str], since: float) -> dict[str, int]:
-    folders = {kind.partition("/")[0] for kind in Kind} | {layout.RAW, layout.CORPORA, layout.LEASES}
-    found = {path: stat for folder in folders for path, stat in store.backend.walk(folder).items()}
-    claimed: set[str] = set()
-    for path in found:
-        if path == layout.claim(artifact := layout.artifact_of(path)) and artifact not in needed:
-            with suppress(DamagedError):  # then its files cannot be told from a user's, and stay
-                claimed.update(store.read(path, list[str]) or [])
-    return {
-        path: stat.size
-        for path, stat in found.items()
-        if (path in claimed or re.fullmatch(layout.OWN_PATH, path))
-        and layout.artifact_of(path) not in needed
-        and not (path.startswith(f"{layout.CORPORA}/") and stat.modified > since)
-    }
-
-
-def _deletion_step(path: str) -> int:
-    artifact = layout.artifact_of(path)
-    if path == layout.manifest(artifact) or path.startswith(f"{layout.receipts(artifact)}/"):
-        return 0 if path.startswith(f"{Kind.SNAPSHOT}/") else 1
-    return 3 if path == layout.claim(artifact) else 2
+def _recently_tagged(log: Log, since: float) -> set[str]:
+    """The snapshots that lost a tag after `since`. Until then, a training job may have opened them by that tag."""
+    held: dict[str, str] = {}
+    recent = set()
+    for entry in log.entries:
+        if isinstance(entry, Publication):
+            if entry.tag in held and datetime.fromisoformat(entry.time).timestamp() > since:
+                recent.add(held[entry.tag])
+            held[entry.tag] = entry.snapshot
+    return recent

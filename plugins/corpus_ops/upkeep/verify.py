@@ -3,114 +3,93 @@
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from corpus_ops.engine import Engine, Job
 from corpus_ops.errors import DamagedError
 from corpus_ops.stages.publish.tally import imbalances
+from corpus_ops.stages.publish.tokenizer_extras import write_extras
 from corpus_ops.store import layout
-from corpus_ops.store.layout import Kind
-from corpus_ops.store.log import Log, Repair
-from corpus_ops.store.manifests import (
-    Blocklist,
-    File,
-    Listing,
-    PartitionSet,
-    RawFile,
-    Scan,
-    TokenizerManifest,
-    TokenSet,
-    Verdicts,
-)
+from corpus_ops.store.claims import withdraw_for_repair
+from corpus_ops.store.entries import Repair
+from corpus_ops.store.graph import Reach
+from corpus_ops.store.log import Log
+from corpus_ops.store.manifests import FileList
+from corpus_ops.store.outputs import PartitionSet, TokenizerManifest, TokenSet
 from corpus_ops.store.snapshots import SnapshotManifest
 from corpus_ops.store.store import Store
-from corpus_ops.upkeep.checks import Damage, check_blob, check_files, check_partition, noting
-
-T = TypeVar("T")
+from corpus_ops.upkeep.checks import Damage, check_blob, check_files, check_partition
 
 
 class Verification:
     def __init__(self, store: Store, snapshot: str, engine: Engine) -> None:
         self._store = store
-        self.damage: Damage = {}
-        self.files = self.size = 0
-        self._jobs: list[Job[Damage]] = []
-        self._sizes: list[float] = []
-        if manifest := self._load(snapshot, SnapshotManifest):
-            self._plan(snapshot, manifest)
-        for damage in engine.map("Verifying", self._jobs, self._sizes):
+        self._reach = Reach(store, [snapshot])
+        self.damage: Damage = {error.path: error.what for error in self._reach.damage}
+        self._unchecked = {file.path: file for file in self._reach.files()}
+        source_files = set(self._reach.source_files())
+        self.files = len(self._reach.manifests) + len(self.damage) + len(self._unchecked) + len(source_files)
+        self.size = sum(file.size for file in self._unchecked.values()) + sum(file.size for file in source_files)
+
+        jobs: list[tuple[Job[Damage], int]] = []
+        if isinstance(manifest := self._reach.manifests.get(snapshot), SnapshotManifest):
+            if not store.has(layout.report_file(snapshot)):
+                self.damage[layout.report_file(snapshot)] = "is missing"
+            jobs += self._output_jobs(snapshot, manifest)
+        jobs += [(partial(check_files, store, [file]), file.size) for file in self._unchecked.values()]
+        by_blob = defaultdict(list)
+        for file in source_files:
+            by_blob[file.blob].append(file)
+        jobs += [(partial(check_blob, store, files), sum(file.size for file in files)) for files in by_blob.values()]
+        for damage in engine.map("Verifying", [job for job, _ in jobs], [size for _, size in jobs]):
             self.damage |= damage
 
-    def _load(self, artifact: str, kind: type[T]) -> T | None:
-        self.files += 1
-        with noting(self.damage):
-            return self._store.load(artifact, kind)
-        return None
-
-    def _add(self, job: Job[Damage], files: list[File] | list[RawFile]) -> None:
-        self._jobs.append(job)
-        self._sizes.append(size := sum(file.size for file in files))
-        self.files, self.size = self.files + len(files), self.size + size
-
-    def _add_files(self, *files: File | None) -> None:
-        present = [file for file in files if file]
-        self._add(partial(check_files, self._store, present), present)
-
-    def _plan(self, artifact: str, snapshot: SnapshotManifest) -> None:
-        if self._store.backend.size(layout.report_file(artifact)) is None:
-            self.damage[layout.report_file(artifact)] = "is missing"
-        self._load(snapshot.tokenizer_artifact, TokenizerManifest)
-        self._add_files(snapshot.tokenizer.file, snapshot.tokenizer.spare)
-        if snapshot.blocklist and (blocklist := self._load(snapshot.blocklist, Blocklist)):
-            self._add_files(blocklist.digests)
-        for drop in snapshot.drops:
-            self._plan_drop(self._load(drop.listing, Listing), self._load(drop.verdicts, Verdicts))
-        runs = []
-        for run in snapshot.runs:
-            shuffled, tokenized = self._load(run.partitions, PartitionSet), self._load(run.tokens, TokenSet)
-            if shuffled and tokenized:
-                runs.append((shuffled, tokenized))
-                for partition, tokens in zip(shuffled.partitions, tokenized.files, strict=True):
-                    job = partial(check_partition, self._store, partition, tokens, tokenized.format, snapshot.tokenizer)
-                    self._add(job, [partition.file, partition.keys, tokens.file, tokens.lengths, *tokens.sidecars])
-        if len(runs) == len(snapshot.runs) and (faults := imbalances(snapshot.shares, runs, snapshot.tokenizer)):
+    def _output_jobs(self, artifact: str, snapshot: SnapshotManifest) -> list[tuple[Job[Damage], int]]:
+        """Beyond their hashes, a partition and its token file must agree with each other and with the counts."""
+        jobs: list[tuple[Job[Damage], int]] = []
+        sets = []
+        for output in snapshot.outputs:
+            partition_set = self._reach.manifests.get(output.partitions)
+            token_set = self._reach.manifests.get(output.tokens)
+            if not (isinstance(partition_set, PartitionSet) and isinstance(token_set, TokenSet)):
+                continue
+            sets.append((partition_set, token_set))
+            for partition, tokens in zip(partition_set.partitions, token_set.by_partition, strict=True):
+                if tokens and tokens.tokens:
+                    files = [partition.file, partition.keys, tokens.file, tokens.lengths, *tokens.sidecars]
+                    job = partial(check_partition, self._store, partition, tokens, token_set.format, snapshot.tokenizer)
+                    jobs.append((job, sum(self._unchecked.pop(file.path).size for file in files)))
+        if len(sets) == len(snapshot.outputs) and (faults := imbalances(snapshot.counts, sets, snapshot.tokenizer)):
             self.damage[layout.manifest(artifact)] = f"does not balance: {'; '.join(faults)}"
-
-    def _plan_drop(self, listing: Listing | None, verdicts: Verdicts | None) -> None:
-        read: set[tuple[str, str]] = set()
-        for judged in verdicts.units if verdicts else []:
-            self._add_files(judged.file)
-            if scan := self._load(judged.unit.scan, Scan):
-                self._add_files(
-                    scan.rejected_file, *(file for part in scan.segments for file in (part.table, part.signatures))
-                )
-                read.update((judged.unit.source, name) for name in scan.names)
-        blobs = defaultdict(list)
-        for file in listing.files if listing else []:
-            if (file.source, file.name) in read:
-                blobs[file.blob].append(file)
-        for files in blobs.values():
-            self._add(partial(check_blob, self._store, files), files)
+        return jobs
 
 
 def repair(store: Store, log: Log, damage: Damage) -> dict[str, str]:
     """Withdraw the manifests of damaged artifacts. Return, by path, what will become of each damaged file."""
-    remedies = {path: _repair(store, path) for path in damage}
+    store.prepare()
+    remedies = {path: _repair(store, log, path) for path in sorted(damage)}
     log.append_regardless(Repair(sorted(damage)))
     return remedies
 
 
-def _repair(store: Store, path: str) -> str:
+def _repair(store: Store, log: Log, path: str) -> str:
     artifact = layout.artifact_of(path)
     if path.startswith(f"{layout.RAW}/"):
         return "the next run fetches it again, if its source still has it"
-    if path.startswith(f"{Kind.LISTING}/"):
+    if path.startswith(f"{FileList.folder}/") and artifact in log.lists_of_any_tag():
         return "cannot be rebuilt: restore it from a backup"
-    if path.startswith(f"{Kind.TOKENIZER}/"):
+    if path.startswith(f"{TokenizerManifest.folder}/"):
         with suppress(DamagedError):
-            tokenizer = store.load(artifact, TokenizerManifest)
-            store.write_file(path, store.read_file(tokenizer.file if path == tokenizer.spare.path else tokenizer.spare))
-            return "restored from its twin"
+            _restore_tokenizer_file(store, store.load(artifact, TokenizerManifest), path)
+            return "restored"
     if path != layout.report_file(artifact):
-        store.withdraw(artifact)
+        withdraw_for_repair(store, artifact)
     return "the next run rebuilds it"
+
+
+def _restore_tokenizer_file(store: Store, tokenizer: TokenizerManifest, path: str) -> None:
+    if path == tokenizer.file.path:
+        store.write_file(path, store.read_file(tokenizer.spare))
+    elif path == tokenizer.spare.path:
+        store.write_file(path, store.read_file(tokenizer.file))
+    else:
+        write_extras(store, tokenizer, again=True)

@@ -1,4 +1,4 @@
-"""The shuffle's working copy of a scan: its documents, uncompressed, as runs in shuffle order.
+"""The shuffle's working copy of a scan: its documents, uncompressed, in files that are each in shuffle order.
 
 The scan leaves it while it has the documents in hand, so a row is parsed once. Partitions, word counts and tokens are
 then all made from it. It is scratch: it is removed after publishing, and made again if it is missing.
@@ -17,7 +17,8 @@ from corpus_ops.basics.digests import Words, copies_of, shuffle_keys
 from corpus_ops.formats.documents import Documents
 from corpus_ops.store import layout
 from corpus_ops.store.index_rows import Table
-from corpus_ops.store.manifests import File, Spill
+from corpus_ops.store.kinds import File
+from corpus_ops.store.manifests import Spill
 from corpus_ops.store.pages import PageReader, writing
 from corpus_ops.store.store import Store
 from corpus_ops.texts import Texts, offsets_of
@@ -31,7 +32,7 @@ class SpillPlan:
     artifact: str
     seed: int
     weight: float
-    run_bytes: int
+    file_bytes: int
 
 
 class _Entries(NamedTuple):
@@ -43,10 +44,11 @@ class _Entries(NamedTuple):
 
 
 class SpillWriter:
-    """Collects documents, and gives a call that writes each run, on any thread."""
+    """Collects documents, and gives a call that writes each file, on any thread."""
 
     def __init__(self, store: Store, plan: SpillPlan) -> None:
-        self._store, self._plan = store, plan
+        self._store = store
+        self._plan = plan
         self._held: list[_Entries] = []
         self._held_bytes = 0
 
@@ -63,19 +65,20 @@ class SpillWriter:
             keys = shuffle_keys(self._plan.seed, digests[chosen], copy)
             self._held.append(_Entries(documents, first_row, chosen, keys, sizes[chosen]))
             self._held_bytes += int(sizes.sum())
-            if self._held_bytes >= self._plan.run_bytes:
+            if self._held_bytes >= self._plan.file_bytes:
                 yield from self.flush()
 
     def flush(self) -> Iterator[Callable[[], File]]:
-        held, self._held, self._held_bytes = self._held, [], 0
+        held, self._held = self._held, []
+        self._held_bytes = 0
         if held:
-            yield partial(_write_run, self._store, self._plan.artifact, held)
+            yield partial(_write_file, self._store, self._plan.artifact, held)
 
-    def commit(self, runs: list[File]) -> None:
-        self._store.commit(self._plan.artifact, Spill(runs))
+    def commit(self, files: list[File]) -> None:
+        self._store.commit(self._plan.artifact, Spill(files))
 
 
-def _write_run(store: Store, artifact: str, held: list[_Entries]) -> File:
+def _write_file(store: Store, artifact: str, held: list[_Entries]) -> File:
     from corpus_ops.stages.curate.spill_kernels import scatter
 
     keys = np.concatenate([entries.keys for entries in held])
@@ -83,22 +86,24 @@ def _write_run(store: Store, artifact: str, held: list[_Entries]) -> File:
     offsets = offsets_of(np.concatenate([entries.sizes for entries in held])[order])
     starts = np.empty(len(order), np.int64)
     starts[order] = offsets[:-1]
-    run, done = np.empty(offsets[-1], np.uint8), 0
+    records = np.empty(offsets[-1], np.uint8)
+    done = 0
     for documents, first_row, chosen, own_keys, _ in held:
-        text, meta, own_starts = documents.text, documents.meta, starts[done : done + len(chosen)]
-        scatter(run, own_starts, own_keys, chosen, first_row, text.data, text.offsets, meta.data, meta.offsets)
+        text, meta = documents.text, documents.meta
+        own_starts = starts[done : done + len(chosen)]
+        scatter(records, own_starts, own_keys, chosen, first_row, text.data, text.offsets, meta.data, meta.offsets)
         done += len(chosen)
     held.clear()
 
     ends, page_keys = _pages(offsets, keys[order])
-    # Runs depend on the memory setting, so two attempts at once must not share a name.
-    with writing(store, layout.index_file(artifact, os.urandom(8).hex(), "run")) as writer:
-        writer.pages(run, ends.tolist(), page_keys.tolist())
+    # These files depend on the memory setting, so two attempts at once must not share a name.
+    with writing(store, layout.index_file(artifact, os.urandom(8).hex(), "spill")) as writer:
+        writer.pages(records, ends.tolist(), page_keys.tolist())
         return writer.commit()
 
 
 def _pages(offsets: NDArray[np.int64], keys: Words) -> tuple[NDArray[np.int64], Words]:
-    """Where each page of a run ends, and its key.
+    """Where each page of a file ends, and its key.
 
     A reader takes the page before its first key too. So a large record is a page of its own, and an empty one follows.
     """
@@ -111,31 +116,34 @@ def _pages(offsets: NDArray[np.int64], keys: Words) -> tuple[NDArray[np.int64], 
 
 class SpillReader:
     def __init__(self, store: Store, spills: list[str]) -> None:
-        self._store, self._spills = store, spills
-        self._runs: dict[int, list[PageReader]] = {}
+        self._store = store
+        self._spills = spills
+        self._readers: dict[int, list[PageReader]] = {}
 
     def gather(self, wanted: Table) -> Documents:
         """The documents of some rows of a keys table, which lie close together and in order."""
         from corpus_ops.stages.curate.spill_kernels import gather
 
         text, meta = _room_for(wanted["text_size"]), _room_for(wanted["meta_size"])
-        by_unit = np.argsort(wanted["unit"], kind="stable")
-        units, firsts = np.unique(wanted["unit"][by_unit], return_index=True)
-        for unit, places in zip(units.tolist(), np.split(by_unit, firsts[1:]), strict=False):
-            keys, rows, found = wanted["key"][places], wanted["row"][places].astype(np.int64), 0
-            for run in self._runs_of(unit):
-                records = run.read_around(keys[0], keys[-1])
+        by_group = np.argsort(wanted["group"], kind="stable")
+        groups, firsts = np.unique(wanted["group"][by_group], return_index=True)
+        for group, places in zip(groups.tolist(), np.split(by_group, firsts[1:]), strict=False):
+            keys = wanted["key"][places]
+            rows = wanted["row"][places].astype(np.int64)
+            found = 0
+            for reader in self._readers_of(group):
+                records = reader.read_around(keys[0], keys[-1])
                 found += gather(records, keys, rows, places, text.data, text.offsets, meta.data, meta.offsets)
             if found != len(places):
-                raise self._store.damage(layout.manifest(self._spills[unit]), "lacks documents")
+                raise self._store.damage(layout.manifest(self._spills[group]), "lacks documents")
         return Documents(text, meta)
 
-    def _runs_of(self, unit: int) -> list[PageReader]:
-        if unit not in self._runs:
-            self._runs[unit] = [
-                PageReader(self._store, run) for run in self._store.load(self._spills[unit], Spill).runs
+    def _readers_of(self, group: int) -> list[PageReader]:
+        if group not in self._readers:
+            self._readers[group] = [
+                PageReader(self._store, file) for file in self._store.load(self._spills[group], Spill).files
             ]
-        return self._runs[unit]
+        return self._readers[group]
 
 
 def _room_for(sizes: NDArray[np.uint32]) -> Texts:

@@ -11,7 +11,8 @@ from corpus_ops.stages.curate.spill import SpillReader
 from corpus_ops.stages.shuffle.ordering import row_weights
 from corpus_ops.store.global_order import Frame
 from corpus_ops.store.index_rows import KEY, Table, join
-from corpus_ops.store.manifests import File, Partition
+from corpus_ops.store.kinds import File
+from corpus_ops.store.outputs import Partition
 from corpus_ops.store.pages import PageReader
 from corpus_ops.store.store import Store
 
@@ -23,10 +24,12 @@ class Spilled:
 
 
 def spilled_frames(store: Store, spilled: Spilled, keys: File, pages: range) -> Iterator[tuple[Table, Documents]]:
-    reader, spill = PageReader(store, keys), SpillReader(store, spilled.spills)
+    reader = PageReader(store, keys)
+    spill = SpillReader(store, spilled.spills)
     frames = (reader.read(page, page + 1).view(KEY) for page in pages)
     for window in grouped(frames, lambda frame: row_weights(frame).sum(), spilled.window_bytes):
-        documents, start = spill.gather(join(window, KEY)), 0
+        documents = spill.gather(join(window, KEY))
+        start = 0
         for frame in window:
             stop = start + len(frame)
             yield frame, Documents(documents.text.slice(start, stop), documents.meta.slice(start, stop))
@@ -38,7 +41,7 @@ def partition_frames(
 ) -> Iterator[tuple[Table, Callable[[], Documents]]]:
     """Each frame's keys, and a call that gives its documents on any thread."""
     done = 0
-    if store.backend.is_local:  # over a network the compressed partition is the cheaper one to read
+    if store.is_local:  # over a network the compressed partition is the cheaper one to read
         try:
             for keys, documents in spilled_frames(store, spilled, partition.keys, pages):
                 yield keys, partial(Documents, documents.text, documents.meta)
@@ -46,7 +49,7 @@ def partition_frames(
         except ScratchLost:
             pass
     for page in pages[done:]:
-        frame = Frame(store, 0, 0, partition, page)
+        frame = Frame(store, partition, page)
         yield frame.keys, partial(_decoded, frame)
 
 

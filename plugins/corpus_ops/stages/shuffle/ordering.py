@@ -1,4 +1,4 @@
-"""Sorts the keys of a run's kept rows, and cuts them into partitions and frames. It reads no text."""
+"""Sorts the keys of a set's kept rows, and cuts them into partitions and frames. It reads no text."""
 
 import math
 import os
@@ -14,7 +14,9 @@ from corpus_ops.engine import Context
 from corpus_ops.stages.dedup.verdicts import training_copies
 from corpus_ops.store import layout
 from corpus_ops.store.index_rows import KEY, VERDICT, Table, join, rows_in_order, take
-from corpus_ops.store.manifests import File, GroupVerdicts, PartitionKeys, Reason, Scan
+from corpus_ops.store.kinds import File
+from corpus_ops.store.manifests import GroupVerdicts, Reason, Scan
+from corpus_ops.store.outputs import PartitionKeys
 from corpus_ops.store.pages import PageReader, key_ranges, write_table, writing
 from corpus_ops.store.store import Store
 
@@ -25,23 +27,23 @@ _SORT_BYTES_PER_ROW = 4 * KEY.itemsize + 48
 _MOST_SORTED_ROWS = 1 << 22  # more only costs cache misses
 
 
-def totals(units: list[GroupVerdicts], holdout: bool) -> tuple[int, int]:
+def totals(groups: list[GroupVerdicts], holdout: bool) -> tuple[int, int]:
     """The rows and the text bytes of one side's partitions."""
     if holdout:
-        return sum(unit.by_reason[Reason.HOLDOUT.word] for unit in units), sum(unit.holdout_bytes for unit in units)
-    return sum(unit.copies for unit in units), sum(unit.train_bytes for unit in units)
+        return sum(each.by_reason[Reason.HOLDOUT.word] for each in groups), sum(each.holdout_bytes for each in groups)
+    return sum(each.copies for each in groups), sum(each.train_bytes for each in groups)
 
 
 def order_rows(
-    store: Store, paths: list[str], units: list[GroupVerdicts], seed: int, holdout: bool, context: Context
+    store: Store, paths: list[str], groups: list[GroupVerdicts], seed: int, holdout: bool, context: Context
 ) -> list[PartitionKeys]:
     """Write the keys of each partition to its path."""
-    rows, text_bytes = totals(units, holdout)
+    rows, text_bytes = totals(groups, holdout)
     most_rows = min(_MOST_SORTED_ROWS, context.memory // _SORT_BYTES_PER_ROW)
     partitioner = Partitioner(len(paths), rows, text_bytes)
 
     def pieces() -> Iterator[tuple[int, Table]]:
-        for chunk in _sorted(store, _keys(store, units, seed, holdout), rows, most_rows):
+        for chunk in _sorted(store, _keys(store, groups, seed, holdout), rows, most_rows):
             numbers, firsts = np.unique(partitioner.assign(chunk["text_size"]), return_index=True)
             yield from zip(numbers.tolist(), np.split(chunk, firsts[1:]), strict=False)
             context.advance(len(chunk) / max(rows, 1))
@@ -53,17 +55,20 @@ def order_rows(
     return filled + [_write_keys(store, path, []) for path in paths[len(filled) :]]
 
 
-def _keys(store: Store, units: list[GroupVerdicts], seed: int, holdout: bool) -> Iterator[Table]:
-    for number, judged in enumerate(units):
+def _keys(store: Store, groups: list[GroupVerdicts], seed: int, holdout: bool) -> Iterator[Table]:
+    for number, judged in enumerate(groups):
         verdicts = PageReader(store, judged.file)
-        for page, segment in enumerate(store.load(judged.unit.scan, Scan).segments):
-            rows, reasons = rows_in_order(store, segment), verdicts.read(page, page + 1).view(VERDICT)["reason"]
-            copies = reasons == Reason.HOLDOUT if holdout else training_copies(rows, reasons, judged.unit.weight)
+        for page, segment in enumerate(store.load(judged.group.scan, Scan).segments):
+            rows = rows_in_order(store, segment)
+            reasons = verdicts.read(page, page + 1).view(VERDICT)["reason"]
+            copies = reasons == Reason.HOLDOUT if holdout else training_copies(rows, reasons, judged.group.weight)
             for copy in range(int(copies.max())):
                 chosen = take(rows, copies > copy)
                 keys = np.empty(len(chosen), KEY)
-                keys["key"], keys["tie"] = shuffle_keys(seed, chosen["digest"], copy), tie_breakers(chosen["digest"])
-                keys["unit"], keys["copy"] = number, copy
+                keys["key"] = shuffle_keys(seed, chosen["digest"], copy)
+                keys["tie"] = tie_breakers(chosen["digest"])
+                keys["group"] = number
+                keys["copy"] = copy
                 for field in ("row", "text_size", "meta_size"):
                     keys[field] = chosen[field]
                 yield keys
@@ -74,7 +79,7 @@ def _sorted(store: Store, tables: Iterable[Table], rows: int, most_rows: int) ->
     if rows <= most_rows:
         yield _sort(list(tables))
         return
-    scratch = layout.artifact(layout.Kind.SPILL, os.urandom(16).hex())
+    scratch = layout.scratch("keys", os.urandom(16).hex())
     files: list[File] = []
     try:
         for group in grouped(tables, len, most_rows):
@@ -95,10 +100,14 @@ def _sort(tables: list[Table]) -> Table:
 
 
 def _write_keys(store: Store, path: str, chunks: Iterable[Table]) -> PartitionKeys:
-    unfinished, weight, rows, text_bytes = np.empty(0, KEY), 0, 0, 0
+    unfinished = np.empty(0, KEY)
+    weight = 0
+    rows = 0
+    text_bytes = 0
     with writing(store, path) as writer:
         for chunk in chunks:
-            rows, text_bytes = rows + len(chunk), text_bytes + int(chunk["text_size"].sum(dtype=np.int64))
+            rows += len(chunk)
+            text_bytes += int(chunk["text_size"].sum(dtype=np.int64))
             keys = join([unfinished, chunk], KEY)
             weights = row_weights(keys)
             starts = weight + np.cumsum(weights) - weights

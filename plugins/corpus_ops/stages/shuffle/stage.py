@@ -1,111 +1,111 @@
-"""Writes the kept documents into partitions, in the order of their keys."""
+"""Plans the sets of partitions, and has those made that are missing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from msgspec import structs
+
+from corpus_ops.basics.compression import compression_of
 from corpus_ops.basics.digests import default_partitions
-from corpus_ops.errors import InputError
+from corpus_ops.basics.libraries import versions_of
 from corpus_ops.recipe.partition_names import partition_names
-from corpus_ops.stages.curate.groups import read_through, readings_of, seed_of, spill_of
-from corpus_ops.stages.dedup.stage import dedup
-from corpus_ops.stages.run import Resumable, Run, RunManifest
+from corpus_ops.stages.curate.reading import make_spills, seed_of, spill_of
+from corpus_ops.stages.results import Deduplicated, Shuffled
+from corpus_ops.stages.run import Resumable, Run
 from corpus_ops.stages.shuffle.gathering import Spilled
 from corpus_ops.stages.shuffle.ordering import order_rows, totals
 from corpus_ops.stages.shuffle.writing import write_partition
 from corpus_ops.store import layout
-from corpus_ops.store.manifests import GroupVerdicts, Listing, Partition, PartitionKeys, PartitionSet, Spill, Verdicts
+from corpus_ops.store.claims import Claim, claim_all
+from corpus_ops.store.manifests import GroupVerdicts, Verdicts
+from corpus_ops.store.outputs import Partition, PartitionKeys, PartitionSet
 from corpus_ops.store.snapshots import Drop
 
 _SIDES = (False, True)  # whether it is the holdout; also the numbers of their ordering jobs
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _SetPlan:
     artifact: str
     label: str
     drops: list[Drop]
-    units: list[GroupVerdicts]
+    groups: list[GroupVerdicts]
     names: list[list[str]]  # by side
 
+    @property
+    def libraries(self) -> dict[str, str]:
+        return versions_of(*{each for names in self.names for name in names if (each := compression_of(name))})
 
-def shuffle(run: Run, manifest: RunManifest) -> None:
-    seed = seed_of(run)
-    run.store.prefetch((drop.verdicts for drop in manifest.drops), Verdicts)
+    def claim(self, artifact: str) -> Claim:
+        outputs = [f"{artifact}/{layout.output_name(side, name)}" for side in _SIDES for name in self.names[side]]
+        return Claim(libraries=self.libraries, outputs=outputs)
+
+
+def shuffle(run: Run, deduplicated: Deduplicated) -> Shuffled:
+    drops = deduplicated.drops
+    run.store.prefetch((drop.verdicts for drop in drops), Verdicts)
     if run.recipe.shuffle.scope == "drop":
-        plans = [_plan(run, drop.date or "undated", [drop], seed) for drop in manifest.drops]
+        plans = [_plan(run, drop.date or "undated", [drop]) for drop in drops]
     else:
-        plans = [_plan(run, "corpus", manifest.drops, seed)]
-    manifest.partitions = [plan.artifact for plan in plans]
-    run.store.prefetch(manifest.partitions, PartitionSet)
+        plans = [_plan(run, "corpus", drops)]
+    claimed = claim_all(run.store, {plan.artifact: plan.claim for plan in plans})
+    plans = [replace(plan, artifact=claimed[plan.artifact]) for plan in plans]
     if pending := [plan for plan in plans if run.store.find(plan.artifact, PartitionSet) is None]:
-        if not _spill(run, pending, seed):  # the recipe was edited, or a file forgotten, between two tasks
-            dedup(run, manifest)
-            return shuffle(run, manifest)
-        _write(run, pending, seed, _order(run, pending, seed))
+        make_spills(run, (drop for plan in pending for drop in plan.drops))
+        _write(run, pending, _order(run, pending))
+    return Shuffled(deduplicated=deduplicated, partitions=[plan.artifact for plan in plans])
 
 
-def spill_source(run: Run, shuffled: PartitionSet) -> Spilled:
-    return Spilled(shuffled.spills, run.window_bytes(sum(partition.text_bytes for partition in shuffled.partitions)))
+def spill_source(run: Run, partition_set: PartitionSet) -> Spilled:
+    text_bytes = sum(partition.text_bytes for partition in partition_set.partitions)
+    return Spilled(partition_set.spills, run.window_bytes(text_bytes))
 
 
-def _plan(run: Run, label: str, drops: list[Drop], seed: int) -> _Plan:
+def _plan(run: Run, label: str, drops: list[Drop]) -> _SetPlan:
     settings = run.recipe.shuffle
-    units = [unit for drop in drops for unit in run.store.load(drop.verdicts, Verdicts).units]
-    counts = settings.partitions or default_partitions(*totals(units, False)), default_partitions(*totals(units, True))
-    names = [partition_names(settings.filename, count) for count in counts]
+    groups = [judged for drop in drops for judged in run.store.load(drop.verdicts, Verdicts).groups]
+    training_count = settings.partitions or default_partitions(*totals(groups, holdout=False))
+    holdout_count = default_partitions(*totals(groups, holdout=True))
+    names = [partition_names(settings.filename, count) for count in (training_count, holdout_count)]
     # Named by which rows are kept, not by why the others are not: a late drop redoes only what it changes.
-    kept = [(judged.unit, judged.selection) for judged in units]
-    return _Plan(layout.artifact(layout.Kind.PARTITIONS, kept, seed, names, label=label), label, drops, units, names)
+    kept = [(structs.replace(each.group, scan=each.same_as or each.group.scan), each.selection) for each in groups]
+    return _SetPlan(PartitionSet.artifact(kept, seed_of(run), names, label=label), label, drops, groups, names)
 
 
-def _spill(run: Run, plans: list[_Plan], seed: int) -> bool:
-    """Make the spills that the scans did not leave. False if the plans no longer fit the recipe and the log."""
-    missing = []
+def _order(run: Run, plans: list[_SetPlan]) -> dict[tuple[str, int], list[PartitionKeys]]:
+    work = []
     for plan in plans:
-        needed = {judged.unit for judged in plan.units}
-        for drop in plan.drops:
-            logged = run.store.load(drop.listing, Listing).files
-            files = [file for file in logged if not run.log.is_forgotten(drop.date, file.source, file.name)]
-            for reading in readings_of(run, drop.date, files):
-                needed.discard(reading.unit)
-                if run.store.find(spill_of(reading.unit, seed), Spill) is None:
-                    missing.append(reading)
-        if needed:
-            return False
-    if faults := read_through(run, missing, for_scans=False):
-        raise InputError("; ".join(faults.values()))
-    return True
-
-
-def _order(run: Run, plans: list[_Plan], seed: int) -> dict[tuple[str, int], list[PartitionKeys]]:
-    tasks = []
-    for plan in plans:
-        claimed = [layout.output_file(plan.artifact, side, name) for side in _SIDES for name in plan.names[side]]
-        run.store.write(layout.claim(plan.artifact), claimed)
         for side in (side for side in _SIDES if plan.names[side]):
             first = len(plan.names[False]) * side
             paths = [layout.index_file(plan.artifact, first + index, "keys") for index in range(len(plan.names[side]))]
-            job = partial(order_rows, run.store, paths, plan.units, seed, side)
-            tasks.append(Resumable(plan.artifact, int(side), job, totals(plan.units, side)[0]))
-    results = run.resume("Ordering", tasks, list[PartitionKeys])
-    return {(task.artifact, task.number): result for task, result in zip(tasks, results, strict=True)}
+            job = partial(order_rows, run.store, paths, plan.groups, seed_of(run), side)
+            work.append(Resumable(plan.artifact, int(side), job, totals(plan.groups, side)[0]))
+    results = run.resume("Ordering", work, list[PartitionKeys])
+    return {(each.artifact, each.number): result for each, result in zip(work, results, strict=True)}
 
 
-def _write(run: Run, plans: list[_Plan], seed: int, ordered: dict[tuple[str, int], list[PartitionKeys]]) -> None:
-    spills = {plan.artifact: [spill_of(judged.unit, seed) for judged in plan.units] for plan in plans}
-    tasks = []
+def _write(run: Run, plans: list[_SetPlan], ordered: dict[tuple[str, int], list[PartitionKeys]]) -> None:
+    seed = seed_of(run)
+    spills = {plan.artifact: [spill_of(judged.group, seed) for judged in plan.groups] for plan in plans}
+    work = []
     for plan in plans:
-        source = Spilled(spills[plan.artifact], run.window_bytes(totals(plan.units, False)[1]))
+        spilled = Spilled(spills[plan.artifact], run.window_bytes(totals(plan.groups, holdout=False)[1]))
         files = [
-            (layout.output_file(plan.artifact, side, name), side, keys)
+            (f"{plan.artifact}/{layout.output_name(side, name)}", side, keys)
             for side in _SIDES
             for name, keys in zip(plan.names[side], ordered.get((plan.artifact, side), []), strict=True)
         ]
         for number, (path, side, keys) in enumerate(files, len(_SIDES)):
-            job = partial(write_partition, run.store, path, side, keys, source)
-            tasks.append(Resumable(plan.artifact, number, job, keys.text_bytes))
-    results = iter(run.resume("Shuffling", tasks, Partition))
+            job = partial(write_partition, run.store, path, side, keys, spilled)
+            work.append(Resumable(plan.artifact, number, job, keys.text_bytes))
+    results = iter(run.resume("Shuffling", work, Partition))
     for plan in plans:
-        partitions = [next(results) for names in plan.names for _ in names]
-        units = [judged.unit for judged in plan.units]
-        run.store.commit(plan.artifact, PartitionSet(plan.label, seed, units, spills[plan.artifact], partitions))
+        partition_set = PartitionSet(
+            label=plan.label,
+            seed=seed,
+            groups=[judged.group for judged in plan.groups],
+            spills=spills[plan.artifact],
+            partitions=[next(results) for names in plan.names for _ in names],
+            libraries=plan.libraries,
+        )
+        run.store.commit(plan.artifact, partition_set)

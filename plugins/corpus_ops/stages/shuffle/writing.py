@@ -6,7 +6,7 @@ from corpus_ops.basics.compression import compression_of
 from corpus_ops.engine import Context
 from corpus_ops.formats.documents import Documents
 from corpus_ops.stages.shuffle.gathering import Spilled, all_pages, spilled_frames
-from corpus_ops.store.manifests import Partition, PartitionKeys
+from corpus_ops.store.outputs import Partition, PartitionKeys
 from corpus_ops.store.pages import writing
 from corpus_ops.store.store import Store
 
@@ -17,7 +17,8 @@ def write_partition(
     from corpus_ops.formats.frames import compress_frame
     from corpus_ops.formats.partitions import encode_rows
 
-    compression, pages = compression_of(path), all_pages(store, ordered.keys)
+    compression = compression_of(path)
+    pages = all_pages(store, ordered.keys)
 
     def compress(documents: Documents) -> bytes:
         return compress_frame(encode_rows(documents), compression)

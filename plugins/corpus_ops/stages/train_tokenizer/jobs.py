@@ -8,28 +8,28 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from corpus_ops.basics.sizes import format_size
 from corpus_ops.engine import Context
 from corpus_ops.errors import SettingsError
 from corpus_ops.formats.documents import Documents
-from corpus_ops.recipe import TokenizerSettings
 from corpus_ops.stages.shuffle.gathering import Spilled, partition_frames
+from corpus_ops.stages.train_tokenizer.storing import Training, write_tokenizer
 from corpus_ops.store import layout
 from corpus_ops.store.global_order import merged
 from corpus_ops.store.index_rows import Table, take
-from corpus_ops.store.manifests import File, Partition, PartitionSet, TokenizerManifest
+from corpus_ops.store.kinds import File
+from corpus_ops.store.outputs import Partition, PartitionSet
 from corpus_ops.store.pages import LAST_KEY, PageReader, writing
 from corpus_ops.store.store import Store
 from corpus_ops.texts import Texts
 
 if TYPE_CHECKING:
-    from corpus_ops.tokenization.base import Tokenizer
     from corpus_ops.tokenization.splitting.counting import WordCounter
 
 
-class Span(NamedTuple):
+class FrameRange(NamedTuple):
     """Some frames of a partition."""
 
     spilled: Spilled
@@ -43,7 +43,7 @@ class Counted(Struct, frozen=True):
     text_bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Counting:
     artifact: str
     split: str
@@ -52,11 +52,11 @@ class Counting:
     training_memory: int
 
 
-def find_last_key(store: Store, runs: list[str], sample_bytes: int, context: Context) -> int:
+def find_last_key(store: Store, sets: list[str], sample_bytes: int, context: Context) -> int:
     """Where the first `sample_bytes` of text end in the shuffle order."""
     seen = 0
-    for stretch in merged(store, [store.load(run, PartitionSet) for run in runs], holdout=False):
-        keys = take(stretch.keys, stretch.order)
+    for rows in merged(store, [store.load(each, PartitionSet) for each in sets], holdout=False):
+        keys = take(rows.keys, rows.order)
         ends = seen + np.cumsum(keys["text_size"] * (keys["copy"] == 0), dtype=np.int64)
         if ends[-1] >= sample_bytes:
             return int(keys["key"][ends.searchsorted(sample_bytes)])
@@ -65,14 +65,15 @@ def find_last_key(store: Store, runs: list[str], sample_bytes: int, context: Con
     return LAST_KEY
 
 
-def count_words(store: Store, counting: Counting, spans: list[Span], context: Context) -> Counted:
+def count_words(store: Store, counting: Counting, ranges: list[FrameRange], context: Context) -> Counted:
     from corpus_ops.tokenization.splitting.counting import WordCounter
 
     idle: queue.SimpleQueue[WordCounter] = queue.SimpleQueue()
     files: list[File] = []
 
     def count(keys: Table, load: Callable[[], Documents]) -> tuple[int, int]:
-        texts, chosen = load().text, np.flatnonzero((keys["copy"] == 0) & (keys["key"] <= np.uint64(counting.last_key)))
+        texts = load().text
+        chosen = np.flatnonzero((keys["copy"] == 0) & (keys["key"] <= np.uint64(counting.last_key)))
         if len(chosen) < len(texts):
             texts = Texts.of([texts[number] for number in chosen.tolist()])
         counter = idle.get()
@@ -88,29 +89,23 @@ def count_words(store: Store, counting: Counting, spans: list[Span], context: Co
 
     for _ in range(context.threads):
         idle.put(WordCounter(counting.split))
-    frames = (frame for span in spans for frame in partition_frames(store, *span))
-    documents = text_bytes = 0
+    frames = (frame for each in ranges for frame in partition_frames(store, *each))
+    documents = 0
+    text_bytes = 0
     for frame_documents, frame_bytes in context.in_order(partial(count, *frame) for frame in frames):
-        documents, text_bytes = documents + frame_documents, text_bytes + frame_bytes
-        context.advance(1 / sum(len(span.pages) for span in spans))
+        documents += frame_documents
+        text_bytes += frame_bytes
+        context.advance(1 / sum(len(each.pages) for each in ranges))
     files += [_write_counts(store, counting, idle.get()) for _ in range(context.threads)]
     return Counted(files, documents, text_bytes)
 
 
-def train(
-    store: Store,
-    artifact: str,
-    settings: TokenizerSettings,
-    counting: Counting,
-    counted: list[Counted],
-    drops: list[str],
-    context: Context,
-) -> None:
+def train(store: Store, training: Training, counting: Counting, counted: list[Counted], context: Context) -> None:
     from corpus_ops import tokenization
     from corpus_ops.tokenization.splitting.counting import WordCounter
 
     counter = WordCounter(counting.split)
-    for file in (file for share in counted for file in share.files):
+    for file in (file for each in counted for file in each.files):
         reader = PageReader(store, file)
         counter.add_counts(Texts(reader.read(0, 1), reader.read(1, 2).view(np.int64)), reader.read(2, 3).view(np.int64))
         _require_room(len(counter), 0, counting)
@@ -124,6 +119,7 @@ def train(
         context.advance(done / max(total, 1) - reported[0])
         reported[0] = done / max(total, 1)
 
+    settings = training.settings
     learn = (
         partial(tokenization.BPETokenizer.from_counts, split=settings.split)
         if settings.kind == "bpe"
@@ -132,45 +128,18 @@ def train(
     tokenizer = learn(
         words, counts, vocab_size=settings.vocab_size, special_tokens=settings.special_tokens, on_progress=on_progress
     )
-    sample = sum(share.documents for share in counted), sum(share.text_bytes for share in counted), drops
-    _commit(store, artifact, settings, tokenizer, tokenizer.to_json(), settings.evident_end_token or "", sample)
-
-
-def adopt(
-    store: Store, artifact: str, settings: TokenizerSettings, pretrained: tuple[bytes, str] | None, context: Context
-) -> None:
-    """Store a tokenizer that has nothing to learn: the given file with its end token, or else the bytes."""
-    from corpus_ops import tokenization
-
-    tokenizer: Tokenizer
-    if pretrained:
-        content, end_token = pretrained
-        tokenizer = tokenization.load_tokenizer(content, settings.pretrained or "")
-    else:
-        tokenizer = tokenization.BytesTokenizer(settings.special_tokens)
-        content, end_token = tokenizer.to_json(), settings.evident_end_token or ""
-    _commit(store, artifact, settings, tokenizer, content, end_token, (0, 0, []))
-
-
-def _commit(
-    store: Store,
-    artifact: str,
-    settings: TokenizerSettings,
-    tokenizer: "Tokenizer",
-    content: bytes,
-    end_token: str,
-    sample: tuple[int, int, list[str]],
-) -> None:
-    end_id = tokenizer.token_id(end_token)
-    if end_id is None:
-        raise SettingsError(f"tokenizer.end_token {end_token!r} is not a token of {settings.pretrained}")
-    file = store.write_file(layout.tokenizer_file(artifact), content)
-    spare = store.write_file(layout.index_file(artifact, 0, "spare"), content)
-    kind = "pretrained" if settings.pretrained else settings.kind
-    manifest = TokenizerManifest(
-        file, spare, kind, settings.pretrained, tokenizer.vocab_size, end_token, end_id, *sample
+    end_token = settings.evident_end_token or ""
+    manifest = structs.replace(
+        write_tokenizer(
+            store, training.artifact, settings, tokenizer, content=tokenizer.to_json(), end_token=end_token
+        ),
+        sample_documents=sum(each.documents for each in counted),
+        sample_bytes=sum(each.text_bytes for each in counted),
+        sample_drops=training.drops,
+        text_checksum=training.text_checksum,
+        provisional=tokenizer.ran_out_of_pairs and training.could_learn_more,
     )
-    store.commit(artifact, manifest)
+    store.commit(training.artifact, manifest)
 
 
 def _write_counts(store: Store, counting: Counting, counter: "WordCounter") -> File:

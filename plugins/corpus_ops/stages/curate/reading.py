@@ -1,0 +1,91 @@
+"""Runs the jobs that read source files through: for their scans, and for the spills that the shuffle needs."""
+
+import secrets
+from collections.abc import Iterable
+from functools import partial
+
+from corpus_ops.basics.phrases import some_of
+from corpus_ops.errors import InputError
+from corpus_ops.stages.curate.groups import ScanPlan
+from corpus_ops.stages.curate.scan_settings import settings_for
+from corpus_ops.stages.curate.scanning import ScanJob, scan_files
+from corpus_ops.stages.curate.spill import SpillPlan
+from corpus_ops.stages.run import Run
+from corpus_ops.store.entries import Seed
+from corpus_ops.store.manifests import FileList, Group, Scan, Spill, Verdicts
+from corpus_ops.store.snapshots import Drop
+
+_USUAL_COMPRESSION = 4
+
+
+def make_scans(run: Run, plans: Iterable[ScanPlan]) -> dict[str, str]:
+    """Make the scans that are missing. Return, by scan, what is wrong with those that cannot be made."""
+    unread = {plan.artifact: plan for plan in plans if run.store.find(plan.artifact, Scan) is None}
+    earlier = dict(zip(unread, run.store.side_by_side(lambda scan: _earlier(run, unread[scan]), unread), strict=True))
+    window_bytes = _window_bytes(run, unread.values())
+    jobs = []
+    for scan, plan in unread.items():
+        # Files that an earlier version has read will most likely keep their partitions, and so need no spill.
+        spill = None if earlier[scan] else _spill_plan(run, plan, window_bytes)
+        jobs.append(ScanJob(files=plan.files, settings=plan.settings, scan=scan, spill=spill, earlier=earlier[scan]))
+        if spill:
+            run.notes.scratch.add(spill.artifact)
+    faults = dict(zip(unread, _read(run, jobs), strict=True))
+    revised = [scan for scan in unread if earlier[scan] and not faults[scan] and not run.store.load(scan, Scan).same_as]
+    if revised:
+        uris = some_of([file.uri for scan in revised for file in unread[scan].files])
+        run.notes.notice(f"This version of corpus-ops reads some rows differently than the one that took in {uris}.")
+    return {scan: fault for scan, fault in faults.items() if fault}
+
+
+def make_spills(run: Run, drops: Iterable[Drop]) -> None:
+    """Make the spills that the scans of these drops did not leave."""
+    sources = {source.name: source for source in run.recipe.sources}
+    plans = {}
+    for drop in drops:
+        files = {(file.source, file.name): file for file in run.store.load(drop.file_list, FileList).files}
+        for group in (judged.group for judged in run.store.load(drop.verdicts, Verdicts).groups):
+            if run.store.find(spill := spill_of(group, seed_of(run)), Spill) is None:
+                own = [files[group.source, name] for name in run.store.load(group.scan, Scan).names]
+                source = sources[group.source]
+                plans[spill] = ScanPlan(source, drop.date, own, settings_for(run.recipe, source), group.scan)
+    window_bytes = _window_bytes(run, plans.values())
+    jobs = [
+        ScanJob(files=plan.files, settings=plan.settings, scan=None, spill=_spill_plan(run, plan, window_bytes))
+        for plan in plans.values()
+    ]
+    if faults := list(filter(None, _read(run, jobs))):
+        raise InputError("; ".join(faults))
+
+
+def spill_of(group: Group, seed: int) -> str:
+    return Spill.artifact(group.scan, seed, max(group.weight, 1.0))
+
+
+def seed_of(run: Run) -> int:
+    if run.recipe.shuffle.seed != "random":
+        return run.recipe.shuffle.seed
+    while run.log.seed is None:
+        run.log.append(Seed(secrets.randbits(32)))
+    return run.log.seed
+
+
+def _earlier(run: Run, plan: ScanPlan) -> str | None:
+    """The scan that an earlier revision made of the same files."""
+    artifacts = map(plan.artifact_at, reversed(range(1, Scan.revision)))
+    return next((artifact for artifact in artifacts if run.store.find(artifact, Scan)), None)
+
+
+def _window_bytes(run: Run, plans: Iterable[ScanPlan]) -> int:
+    size = sum(plan.size for plan in plans)
+    return run.window_bytes(size * _USUAL_COMPRESSION) if size else 0  # asking a cluster for its size connects to it
+
+
+def _spill_plan(run: Run, plan: ScanPlan, window_bytes: int) -> SpillPlan:
+    seed = seed_of(run)
+    return SpillPlan(artifact=spill_of(plan.group, seed), seed=seed, weight=plan.source.weight, file_bytes=window_bytes)
+
+
+def _read(run: Run, jobs: list[ScanJob]) -> list[str | None]:
+    sizes = [sum(file.size for file in job.files) for job in jobs]
+    return run.engine.map("Reading", [partial(scan_files, run.store, job) for job in jobs], sizes)

@@ -1,0 +1,69 @@
+"""Inputs from outside the sources, such as the blocklist.
+
+Download reads each once for a run, and stores it as an artifact that is named by its parsed content. The log says what
+each held last, so that a slow or cleared run never goes back to an older list.
+"""
+
+import hashlib
+import io
+import re
+from collections.abc import Callable, Mapping
+
+from corpus_ops.basics.redaction import redact
+from corpus_ops.errors import InputError
+from corpus_ops.recipe import Recipe, Source
+from corpus_ops.stages.results import Outdated
+from corpus_ops.stages.run import Run
+from corpus_ops.store import layout
+from corpus_ops.store.entries import Lookup
+from corpus_ops.store.manifests import Blocklist
+
+Lookups = dict[str, str | None]  # the artifact of each input, or None for an empty one
+
+
+def inputs_of(recipe: Recipe) -> dict[str, Callable[[Run], str | None]]:
+    """The function that reads each of the recipe's outside inputs, by the input's name in the log."""
+    return {_blocklist_name(recipe): _read_blocklist} if recipe.dedup.blocklist else {}
+
+
+def read_inputs(run: Run) -> Lookups:
+    return {name: read(run) for name, read in inputs_of(run.recipe).items()}
+
+
+def record_inputs(run: Run, lookups: Lookups, before: Mapping[str, str | None]) -> None:
+    """`before` is what the log said when the inputs were read."""
+    for name, artifact in lookups.items():
+        while (logged := run.log.lookups.get(name, "")) != artifact:
+            if logged != before.get(name, ""):
+                raise Outdated(None)  # only another look can tell which of two runs saw the later content
+            run.log.append(Lookup(name, artifact))
+
+
+def blocklist_of(recipe: Recipe, lookups: Lookups) -> str | None:
+    return lookups[_blocklist_name(recipe)] if recipe.dedup.blocklist else None
+
+
+def _blocklist_name(recipe: Recipe) -> str:
+    return f"blocklist {redact(recipe.dedup.blocklist or '')}"
+
+
+def _read_blocklist(run: Run) -> str | None:
+    from corpus_ops.sources.fetching import fetch
+    from corpus_ops.sources.files import SourceFile
+
+    uri = run.recipe.dedup.blocklist or ""
+    download = io.BytesIO()
+    fetch(SourceFile("", "blocklist", uri), Source(name="blocklist", uri=uri), None, download)
+    digests = set()
+    for number, line in enumerate(download.getvalue().decode("utf-8-sig", "replace").splitlines(), 1):
+        # As sha256sum prints them, a remark may follow the digest.
+        match = re.fullmatch(r"\s*(?:([0-9a-fA-F]{64})(?:[\s,;#].*)?|#.*)?", line)
+        if not match:
+            raise InputError(f"{redact(uri)} line {number} is not a SHA-256 digest in UTF-8 hex digits: {line[:80]!r}")
+        digests.add(bytes.fromhex(match[1] or ""))
+    if not (content := b"".join(sorted(digests))):
+        return None
+    artifact = Blocklist.artifact(hashlib.sha256(content).hexdigest())
+    if run.store.find(artifact, Blocklist) is None:
+        run.store.commit(artifact, Blocklist(run.store.write_file(layout.index_file(artifact, 0, "digests"), content)))
+    return artifact
