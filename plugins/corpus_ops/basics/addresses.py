@@ -2,10 +2,17 @@
 
 import os
 import re
+from pathlib import Path
 
 
 def is_url(uri: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", uri) is not None
+
+
+def anchored(uri: str, folder: Path) -> str:
+    """A path made absolute against `folder`; a URL as it is."""
+    uri = uri.removeprefix("file://")
+    return uri if is_url(uri) or not uri else os.path.normpath(folder / Path(uri).expanduser())
 
 
 def names_file(typed: str, uri: str) -> bool:

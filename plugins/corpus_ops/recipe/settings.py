@@ -11,11 +11,12 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec import Meta, Struct, field
 
-from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.addresses import anchored
 from corpus_ops.basics.names import check_name
 from corpus_ops.basics.redaction import redact
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.errors import SettingsError
+from corpus_ops.recipe.export import ExportSettings
 from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
 from corpus_ops.recipe.reading import ReadSettings
 from corpus_ops.recipe.section import Section
@@ -51,10 +52,10 @@ class Source(ReadSettings, frozen=True, kw_only=True):
         return tuple(address for address in self.addresses if address not in closed)
 
     def anchored(self, folder: Path) -> Self:
-        addresses = tuple(_anchor(address, folder) for address in self.addresses)
+        addresses = tuple(anchored(address, folder) for address in self.addresses)
         closed = self.closed
         if not isinstance(closed, bool):
-            closed = tuple(_anchor(address, folder) for address in closed)
+            closed = tuple(anchored(address, folder) for address in closed)
             if strangers := [redact(address) for address in closed if address not in addresses]:
                 raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
         return msgspec.structs.replace(self, uri=addresses[0] if len(addresses) == 1 else addresses, closed=closed)
@@ -137,6 +138,7 @@ class Recipe(Section, frozen=True, kw_only=True):
     shuffle: Shuffle = field(default_factory=Shuffle)
     tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
     tokens: Tokens = field(default_factory=Tokens)
+    export: ExportSettings | None = None
 
     def __post_init__(self) -> None:
         check_name("corpus name", self.name)
@@ -188,7 +190,7 @@ class Recipe(Section, frozen=True, kw_only=True):
         """The corpus of sources typed on the command line or in the form. It is named after them."""
         sources: dict[str, str] = {}
         for uri in uris:
-            uri = _anchor(uri, Path.cwd())
+            uri = anchored(uri, Path.cwd())
             if sources.setdefault(name := _name_after(uri), uri) != uri:
                 raise SettingsError(f"the sources {name} differ only in a secret: name them in a recipe's [[sources]]")
         names = list(sources)
@@ -199,14 +201,15 @@ class Recipe(Section, frozen=True, kw_only=True):
         replace = msgspec.structs.replace
         blocklist, pretrained = self.dedup.blocklist, self.tokenizer.pretrained
         if pretrained and (pretrained.endswith(".json") or (folder / pretrained).exists()):
-            pretrained = _anchor(pretrained, folder)
+            pretrained = anchored(pretrained, folder)
         return replace(
             self,
-            store=_anchor(self.store, folder).rstrip("/"),
-            allowed_sources=tuple(_anchor(prefix, folder) for prefix in self.allowed_sources),
+            store=anchored(self.store, folder).rstrip("/"),
+            allowed_sources=tuple(anchored(prefix, folder) for prefix in self.allowed_sources),
             sources=tuple(source.anchored(folder) for source in self.sources),
-            dedup=replace(self.dedup, blocklist=blocklist and _anchor(blocklist, folder)),
+            dedup=replace(self.dedup, blocklist=blocklist and anchored(blocklist, folder)),
             tokenizer=replace(self.tokenizer, pretrained=pretrained),
+            export=self.export and self.export.anchored(folder),
         )
 
 
@@ -221,11 +224,6 @@ def _tables(tree: dict[str, Any], section: str) -> list[Any]:
         names = ", ".join(table["name"] for table in tables) or "none"
         raise SettingsError(f"{array} has none named {name!r}; it has {names}")
     return named
-
-
-def _anchor(uri: str, folder: Path) -> str:
-    uri = uri.removeprefix("file://")
-    return uri if is_url(uri) or not uri else os.path.normpath(folder / Path(uri).expanduser())
 
 
 def _name_after(uri: str) -> str:
