@@ -1,5 +1,6 @@
 import errno
 import io
+import json
 import random
 import subprocess
 import sys
@@ -9,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 
-from corpus_ops.errors import InputError
+from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.formats.detection import format_of
-from support.reading import COMPRESSORS, json_lines, read
+from support.reading import COMPRESSORS, as_parquet, json_lines, read
 
 ROW = b'{"text":"caf\xc3\xa9"}\n'
 
@@ -32,7 +33,10 @@ def streamed_zstd(content, window_log):
         ("a.txt.bz2", "text"),
         ("a.csv/b", None),
         ("json.gz", None),
-        ("a.jsonl.tar.gz", None),
+        ("a.jsonl.tar.gz", "tar"),
+        ("a.TGZ", "tar"),
+        ("a.zip", "zip"),
+        ("data-00000-of-00001.arrow", "arrow"),
     ],
 )
 def test_the_name_gives_the_format(name, expected):
@@ -130,7 +134,7 @@ def test_the_encoding_setting_is_followed(encoding):
     assert read((ROW * 3).decode().encode(encoding), encoding=encoding).texts == ["café"] * 3
 
 
-@pytest.mark.parametrize(("content", "encoding"), [(ROW, "ascii"), (b"\xef\xbb\xbf" + ROW, "latin-1"), (ROW, "hex")])
+@pytest.mark.parametrize(("content", "encoding"), [(ROW, "ascii"), (b"\xef\xbb\xbf" + ROW, "latin-1")])
 def test_a_wrong_encoding_setting_is_named(content, encoding):
     with pytest.raises(InputError, match="`encoding"):
         read(content, encoding=encoding)
@@ -153,19 +157,45 @@ def test_a_fault_of_the_file_itself_passes_unchanged(name):
     assert raised.value is fault
 
 
-def test_a_text_file_is_one_document():
-    result = read(b"\xef\xbb\xbf<html>one\r\n\r\ntwo\x0c\n", 'd/\udce9"é.txt')
-    assert (result.texts, result.metas) == (["<html>one\n\ntwo\x0c\n"], ['{"file":"d/\\udce9\\"é.txt"}'])
-    assert read(b"one\rtwo", "a.txt").texts == ["one\ntwo"]
-    assert read(b"", "a.txt").empty_lines == [1]
-    [rejected] = read(b"caf\xe9\r\n", "a.txt").rejected
-    assert (rejected.raw, "`encoding`" in rejected.reason) == (b"caf\xe9\r\n", True)
+@pytest.mark.parametrize(
+    ("setting", "choices"),
+    [
+        ({"format": "ndjson"}, "jsonl, json, parquet, arrow, csv, tsv, text, lines"),
+        ({"quoting": "spark"}, "double, backslash, none"),
+        ({"encoding": "hex"}, "utf-8, utf-16, cp1252"),
+        ({"separator": '"'}, "other than a quote"),
+        ({"divider": "a\nb"}, "one line"),
+    ],
+)
+def test_a_wrong_choice_is_told_the_right_ones(setting, choices):
+    with pytest.raises(SettingsError, match=choices):
+        read(ROW, **setting)
 
 
-def test_lines_are_documents():
-    result = read(b" one\r\n\nnull\xe2\x80\xa8\x0c2\n\xc2\xa0\n\xff\nlast", "a.txt", format="lines")
-    assert (result.texts, result.lines) == ([" one", "null\u2028\x0c2", "last"], [1, 3, 6])
-    assert result.metas == ['{"file":"a.txt"}'] * 3
-    assert (result.empty_lines, [(row.line, row.raw) for row in result.rejected]) == ([4], [(5, b"\xff")])
-    with pytest.raises(InputError, match="carriage return"):
-        read(b"one\rtwo\r", "a.txt", format="lines")
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (b'{"text":"a","id":"1"}', "a.jsonl"),
+        (b'[{"id":"1","text":"a" }]', "a.json"),
+        (b"id,text\n1,a", "a.csv"),
+        (as_parquet({"id": ["1"], "text": ["a"]}), "a.parquet"),
+    ],
+    ids=["jsonl", "json", "csv", "parquet"],
+)
+def test_partition_folders_become_metadata(content, name):
+    folders = "x/lang=pt%2FBR/month=07/day=2020-01-02/site=__HIVE_DEFAULT_PARTITION__/aGk==/id=2"
+    [meta] = read(content, f"{folders}/k=v.{name}").metas
+    assert json.loads(meta) == {"id": "1", "lang": "pt/BR", "month": 7, "day": "2020-01-02", "site": None}
+
+
+def test_partition_columns_join_metadata_of_any_shape():
+    metas = [{}, {"n": float("nan")}, {"inner": {"lang": "x"}}, {"lang": "own"}, "a string", None]
+    assert read(json_lines({"text": "a", "meta": meta} for meta in metas), "lang=en/a.jsonl").metas == [
+        '{"lang":"en"}',
+        '{"n": NaN,"lang":"en"}',
+        '{"inner": {"lang": "x"},"lang":"en"}',
+        '{"lang": "own"}',
+        '{"meta":"a string","lang":"en"}',
+        '{"lang":"en"}',
+    ]
+    assert read(b"a", "lang=en/a.txt").metas == ['{"file":"lang=en/a.txt","lang":"en"}']

@@ -44,6 +44,8 @@ def test_damaged_rows_are_judged_as_the_json_module_judges_them(path):
         rb'{"id": [1, {"a": "b\"c"}], "text": "caf\u00e9 \ud83d\ude00 and a tail of over a vector", "n": -1.5e3}',
         '{"text":"日本\\n","meta":{"a":null,"b":[true,"é"]}}'.encode(),
         b'{"text":"a","text":"b","meta":1}',
+        rb'{"text":["a\n", null,"b",""],"n":null}',
+        b'{"text":null}',
     ]
     generator, lines = random.Random(1), []
     for _ in range(20_000):
@@ -57,7 +59,10 @@ def test_damaged_rows_are_judged_as_the_json_module_judges_them(path):
     texts = {}
     for number, line in enumerate(lines, 1):
         try:
-            texts[number] = reduce(getitem, path, json.loads(line.decode())).encode(errors="replace").decode()
+            text = reduce(getitem, path, json.loads(line.decode()))
+            if text is None or isinstance(text, list):
+                text = "\n\n".join(part for part in text or [] if part is not None)
+            texts[number] = text.encode(errors="replace").decode()
         except (ValueError, KeyError, TypeError, AttributeError):
             continue
     result = read(b"\n".join(lines), text_field=".".join(path))
@@ -127,8 +132,10 @@ def test_an_empty_file_has_no_rows(content, name):
     ("row", "reason"),
     [
         (b'{"body":"x","more":{"inner":1}}', "'body', 'more', 'more.inner': check `text_field`"),
-        (b'{"text":null}', "is null, not a string"),
-        (b'{"text":["a"]}', "is an array"),
+        (b'{"text":7}', "is a number, not a string; the fields found are 'text', and none holds text"),
+        (b'{"text":nul}', "invalid JSON"),
+        (b'{"text":["a",]}', "invalid JSON"),
+        (b'{"text":["a",1]}', "is an array"),
         (b'{"text":"caf\xe9"}', "0xe9 at byte 13): check `encoding`"),
         (b'{"text":"x","a":"\xed\xa0\x80"}', "invalid UTF-8"),
         (b'{"text":"cut', "invalid JSON"),
@@ -189,3 +196,10 @@ def test_utf8_check_agrees_with_python():
         valid += (expected := utf8_fault(content) is None)
         assert is_utf8(np.frombuffer(bytearray(content), np.uint8)) == expected, (before, piece, after)
     assert valid > 1000
+
+
+def test_a_null_text_is_empty_and_a_list_is_paragraphs():
+    result = read(json_lines({"text": text, "n": 1} for text in [None, ["a", None, "b\ud800"], [], [" "], ["c"]]))
+    assert (result.texts, result.metas) == (["a\n\nb?", "c"], ['{"n": 1}'] * 2)
+    assert (result.empty_lines, result.rejected, result.repaired) == ([1, 3, 4], [], 1)
+    assert read(b'{"page":null}\n{"page":{"body":null}}', text_field="page.body").empty_lines == [1, 2]

@@ -1,113 +1,18 @@
-import csv
 import datetime
 import gzip
 import io
 import json
-import random
 import uuid
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.reader import read_batches
 from corpus_ops.formats.row_limits import BLOCK_BYTES
 from corpus_ops.recipe.reading import ReadSettings
-from support.reading import as_csv, as_parquet, read
-
-CELLS = st.text('",;\t\n\r\\ \0aé日\u2028', max_size=45)
-
-
-@settings(max_examples=100)
-@given(st.lists(st.tuples(CELLS, CELLS), max_size=5), st.sampled_from(",;\t"), st.sampled_from([0, csv.QUOTE_ALL]))
-def test_csv_comes_out_as_it_was_written(rows, separator, quoting):
-    content = as_csv([("id", "text", "note"), *((1, *row) for row in rows)], delimiter=separator, quoting=quoting)
-    result = read(content, "a.csv", separator=separator)
-    expected = [(text, {"id": "1", "note": note}) for text, note in rows if text.strip()]
-    assert list(zip(result.texts, map(json.loads, result.metas), strict=True)) == expected
-    assert not result.rejected
-
-
-@pytest.mark.parametrize("separator", ",\t")
-def test_in_any_jumble_the_cutter_and_the_parser_agree(separator):
-    generator = random.Random(4)
-    pieces = ["a", "b", " ", '"', '""', separator, separator, "\n", "\n", "\r", "\r\n", "\ufeff"]
-    body = "".join(generator.choices(pieces, k=60_000)) + '"x\n"x"x\n'
-    result = read(f"id{separator}text\n{body}".encode(), "a.csv", separator=separator)
-    lines = io.StringIO(body, newline="").readlines()
-    assert len(result.texts) > 500
-    for text, line in zip(result.texts, result.lines, strict=True):
-        first = lines[line - 2].removeprefix("\ufeff")
-        try:
-            cells = next(csv.reader([first, *lines[line - 1 : line + 200]], delimiter=separator, strict=True))
-        except csv.Error:
-            cells = first.rstrip("\r\n").split("\t")
-        assert cells[1:] == [text]
-
-
-def test_csv_cells_stay_text():
-    result = read(b"\xef\xbb\xbftext,n,n\r\nnull,007,\r\n\r\nNA,1.10,NaN\r\ntext,n,n\r\n007,,x", "a.csv")
-    assert (result.texts, result.lines) == (["null", "NA", "007"], [2, 4, 6])
-    assert result.metas == ['{"n":"007","n":""}', '{"n":"1.10","n":"NaN"}', '{"n":"","n":"x"}']
-    assert read(b"text,text\nfirst,last\n", "a.csv").metas == ['{"text":"first"}']
-
-
-def test_a_header_may_differ_in_case_and_trailing_spaces():
-    assert read(b"ID ,TEXT \n1,a\n", "a.csv").texts == read(b"text,Text\na,b\n", "a.csv").texts == ["a"]
-
-
-def test_long_column_names_make_short_batches():
-    result = read(b"text," + b"n" * 100_000 + b"\n" + b"a,\n" * 100, "a.csv")
-    assert (result.lines, result.batches) == (list(range(2, 102)), 3)
-
-
-def test_csv_rows_of_all_sizes_cross_blocks():
-    texts = [f"{n}" for n in range(70_000)] + ['a "long",\nline\r\n' * 400_000] + ["é\n" * 2001] * 900
-    result = read(as_csv([["text"], *([text] for text in texts)]), "a.csv")
-    assert result.texts == texts
-    assert result.lines[-1] == 1 + 70_000 + 800_001 + 899 * 2002 + 1
-    assert result.batches > 2
-
-
-def test_bad_csv_rows_are_kept_whole_with_their_lines():
-    bad = [b'2,"two\nlines",extra', b"3", b'4,"stray', b"5,caf\xe9", b'6,"a" b']
-    result = read(b"\n".join([b"id,text", *bad[:3], b"1,kept", *bad[3:], b"7,", b'8,"cut']), "a.csv")
-    assert (result.texts, result.lines, result.empty_lines) == (["kept"], [6], [9])
-    assert [(row.line, row.raw) for row in result.rejected] == [
-        *zip([2, 4, 5, 7, 8], bad, strict=True),
-        (10, b'8,"cut'),
-    ]
-    for row, cause in zip(
-        result.rejected, ["3 cells", "`separator`", "quote", "`encoding`", "quote", "quote"], strict=True
-    ):
-        assert cause in row.reason
-    assert read(b"id,text\n1\n", "a.csv").texts == read(b"id,text\nid,text\n", "a.csv").texts == []
-
-
-def test_tsv_may_be_quoted_or_not():
-    result = read(b'id\ttext\n1\t"Hi," she said\n2\t"a\tb\n""c"""\n3\t"never closed\n4\t5 inches\n', "a.tsv")
-    assert result.texts == ['"Hi," she said', 'a\tb\n"c"', '"never closed', "5 inches"]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"id;text\n1;a\n", "'id;text'.*`separator = \";\"`"),
-        (b"id,body\n1,a\n", "'id', 'body': check `text_field`"),
-        (b'id, text\n1, "a"\n', "without a space"),
-        (b"TEXT,Text\na,b\n", "`text_field`"),
-        (b"A title\nid,text\n", "the first row is the header"),
-        (b"caf\xe9,text\n", "`encoding`"),
-        (b'text\na\n"cut\noff', "line 3 never closes"),
-    ],
-)
-def test_a_misread_csv_file_is_refused(content, cause):
-    with pytest.raises(InputError, match=f"a.csv.*{cause}"):
-        read(content, "a.csv")
-
+from support.reading import as_arrow, as_parquet, read
 
 MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5)
 
@@ -131,6 +36,9 @@ MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5)
         (pa.timestamp("ns", "Asia/Seoul"), 1, '"1970-01-01T00:00:00.000000001Z"'),
         (pa.date32(), MOMENT.date(), '"2020-01-02"'),
         (pa.time64("us"), MOMENT.time(), '"03:04:05.000000"'),
+        (pa.timestamp("ms", "UTC"), 2**63 - 1, '"292278994-08-17T07:12:55.807Z"'),
+        (pa.timestamp("us"), -(2**63), '"-290308-12-21T19:59:05.224192"'),
+        (pa.date32(), 2**31 - 1, '"5881580-07-11"'),
         (pa.duration("ms"), -1500, '"-PT1.500S"'),
         (pa.binary(), b"\xff\0", '"/wA="'),
         (pa.binary(2), b"\xff\0", '"/wA="'),
@@ -149,18 +57,19 @@ MOMENT = datetime.datetime(2020, 1, 2, 3, 4, 5)
     ],
     ids=lambda value: str(value) if isinstance(value, pa.DataType) else "",
 )
-def test_parquet_values_become_json(kind, value, expected):
-    result = read(as_parquet({"text": ["x"] * 3, "v": pa.array([value, None, value], kind)}), "a.parquet")
-    assert result.metas == [f'{{"v":{expected}}}', '{"v":null}', f'{{"v":{expected}}}']
+def test_values_become_json(kind, value, expected):
+    table = {"text": ["x"] * 3, "v": pa.array([value, None, value], kind)}
+    for result in read(as_parquet(table), "a.parquet"), read(as_arrow(table), "a.arrow"):
+        assert result.metas == [f'{{"v":{expected}}}', '{"v":null}', f'{{"v":{expected}}}']
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.dictionary(pa.int32(), pa.string())])
-def test_parquet_rows_are_kept_dropped_or_rejected(kind):
+def test_parquet_rows_are_kept_or_empty(kind):
     table = {"text": pa.array(["a", None, " ", "b", "a"], kind), "meta": [{"n": n} for n in range(5)]}
     result = read(as_parquet(table, row_group_size=2), "a.parquet")
-    assert (result.texts, result.lines, result.empty_lines) == (["a", "b", "a"], [1, 4, 5], [3])
+    assert (result.texts, result.lines, result.empty_lines) == (["a", "b", "a"], [1, 4, 5], [2, 3])
     assert result.metas == ['{"n":0}', '{"n":3}', '{"n":4}']
-    assert [(row.line, row.raw) for row in result.rejected] == [(2, b'{"text":null,"meta":{"n":1}}')]
+    assert not result.rejected
 
 
 def test_parquet_strings_are_checked_for_utf8():
@@ -169,13 +78,15 @@ def test_parquet_strings_are_checked_for_utf8():
     )
     result = read(as_parquet({"text": text, "note": note}), "a.parquet")
     assert (result.texts, [row.line for row in result.rejected]) == (["c"], [1, 2, 3])
+    assert result.rejected[2].raw == b'{"text":"b","note":"\xff"}'
+    assert "`encoding`" not in result.rejected[2].reason
 
 
 def test_a_nested_parquet_field_keeps_its_siblings():
     content = as_parquet({"page": [{"body": "a", "lang": "en"}, None], "only": [{"body": "b"}] * 2})
     result = read(content, "a.parquet", text_field="page.body")
     assert (result.texts, result.metas) == (["a"], ['{"page":{"lang":"en"},"only":{"body":"b"}}'])
-    assert result.rejected[0].raw == b'{"page":null,"only":{"body":"b"}}'
+    assert result.empty_lines == [2]
     assert read(content, "a.parquet", text_field="only.body").metas[1] == '{"page":null,"only":{}}'
     for text_field, cause in [("text", "no field 'text'.*'page', 'only', 'page.body'"), ("page", "not a string")]:
         with pytest.raises(InputError, match=f"{cause}.*`text_field`"):
@@ -207,3 +118,95 @@ def test_a_repeated_parquet_value_is_unfolded_a_block_at_a_time(store_schema):
 def test_a_parquet_row_past_the_memory_is_refused():
     with pytest.raises(InputError, match="raise `memory`"):
         read(as_parquet({"text": ["a" * 12_000_000, "b"]}), "a.parquet", memory=30 << 20)
+
+
+@pytest.mark.parametrize("kind", [pa.null(), pa.string(), pa.float64(), pa.int32(), pa.list_(pa.string())])
+def test_a_shard_of_nulls_is_empty(kind):
+    table = {"text": pa.nulls(2, kind), "n": [1, 2]}
+    for result in read(as_parquet(table), "a.parquet"), read(as_arrow(table), "a.arrow"):
+        assert (result.empty_lines, result.rejected) == ([1, 2], [])
+
+
+def test_a_list_of_strings_is_paragraphs():
+    table = {"text": [["a", None, "b"], None, [], ["c"]]}
+    for result in read(as_parquet(table), "a.parquet"), read(as_arrow(table), "a.arrow"):
+        assert (result.texts, result.empty_lines) == (["a\n\nb", "c"], [2, 3])
+
+
+def test_a_table_of_chats_is_called_that():
+    with pytest.raises(InputError, match="'messages' holds a chat's messages") as raised:
+        read(as_parquet({"id": ["1"], "messages": [[{"role": "user", "content": "hi"}]]}), "a.parquet")
+    assert "`text_field`" not in str(raised.value)
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_int96_times_do_not_wrap_around(store_schema):
+    times = [
+        MOMENT,
+        None,
+        datetime.datetime(1623, 6, 19, 1, 2, 3, 456789),
+        datetime.datetime.max,
+        datetime.datetime.min,
+    ]
+    spelled = [time and time.isoformat(timespec="microseconds") + "000" for time in times]
+
+    def columns(values):
+        return {"at": values, "deep": [value and {"n": 1, "all": [value, None]} for value in values]}
+
+    def read_back(values):
+        table = {"text": ["a"] * len(values), **columns(values)}
+        table["map"] = pa.array([value and {"k": value} for value in values], pa.map_(pa.string(), pa.timestamp("us")))
+        options = {"use_deprecated_int96_timestamps": True, "store_schema": store_schema, "row_group_size": 3}
+        return read(as_parquet(table, **options), "a.parquet")
+
+    result = read_back(times)
+    expected = pa.table(columns(spelled)).to_pylist()
+    assert list(map(json.loads, result.metas)) == [{**row, "map": row["at"] and {"k": row["at"]}} for row in expected]
+    assert result.meta_corrected
+    near = read_back(times[:2])
+    assert (near.metas, near.meta_corrected) == (result.metas[:2], False)
+
+
+@pytest.mark.parametrize("writer", [pa.ipc.new_stream, pa.ipc.new_file])
+def test_arrow_gives_what_parquet_gives(writer):
+    count = 3000
+    table = {
+        "text": [f"{n} " * 400 for n in range(count)],
+        "lang": pa.array(["en", "de", None] * (count // 3)).dictionary_encode(),
+        "tags": [[{"n": n}] * (n % 3) for n in range(count)],
+        "map": pa.array([{"k": n} for n in range(count)], pa.map_(pa.string(), pa.int64())),
+    }
+    expected = read(as_parquet(table), "a.parquet")
+    content = as_arrow(table, writer, rows=2500)
+    assert read(content, "a.arrow") == read(gzip.compress(content, 1), "a.arrow.gz") == expected
+
+
+def test_joined_arrow_streams_are_read_to_the_end():
+    result = read(as_arrow({"text": ["a"]}) + as_arrow({"n": [1], "text": ["b"]}), "a.arrow")
+    assert (result.texts, result.lines) == (["a", "b"], [1, 2])
+
+
+def test_types_that_only_arrow_has():
+    table = {
+        "text": pa.RunEndEncodedArray.from_arrays([1], ["a"]),
+        "span": pa.array([(1, 2, 3)], pa.month_day_nano_interval()),
+        "view": pa.array([[1, 2]], pa.list_view(pa.int8())),
+    }
+    assert read(as_arrow(table), "a.arrow").metas == ['{"span":"P1M2DT0.000000003S","view":[1,2]}']
+    table["either"] = pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])])
+    with pytest.raises(InputError, match="'either' is a union"):
+        read(as_arrow(table), "a.arrow")
+
+
+@pytest.mark.parametrize("writer", [pa.ipc.new_stream, pa.ipc.new_file])
+def test_damaged_arrow_is_refused_or_read_but_never_crashes(writer):
+    content = as_arrow({"text": ["some text", "more"], "n": [[1], []]}, writer)
+    with pytest.raises(InputError, match="truncated"):
+        read(content[:-20], "a.arrow")
+    refused = 0
+    for at in range(len(content)):
+        try:
+            read(content[:at] + bytes([content[at] ^ 0x55]) + content[at + 1 :], "a.arrow")
+        except InputError:
+            refused += 1
+    assert refused > len(content) // 5

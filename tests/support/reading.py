@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import lzma
+import tarfile
+import zipfile
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -31,6 +33,10 @@ class Read:
     rejected: list = field(default_factory=list)
     empty_lines: list = field(default_factory=list)
     repaired: int = 0
+    members: list = field(default_factory=list)  # of each document
+    passed_over: dict = field(default_factory=dict)
+    meta_corrected: bool = False
+    formats: set = field(default_factory=set, compare=False)
     batches: int = field(default=0, compare=False)
 
 
@@ -46,6 +52,10 @@ def read(content, name="rows.jsonl", memory=1 << 30, **settings):
         result.lines += batch.lines.tolist()
         result.rejected += batch.rejected
         result.empty_lines += batch.empty_lines.tolist()
+        result.members += [batch.member] * len(documents)
+        result.passed_over |= dict(batch.passed_over)
+        result.meta_corrected |= batch.meta_corrected
+        result.formats.add(batch.format)
         result.repaired += batch.repaired
     return result
 
@@ -63,4 +73,30 @@ def as_csv(rows, **options):
 def as_parquet(table, **options):
     content = io.BytesIO()
     pq.write_table(pa.table(table), content, **options)
+    return content.getvalue()
+
+
+def as_arrow(table, writer=pa.ipc.new_stream, rows=None):
+    table = pa.table(table)
+    content = io.BytesIO()
+    with writer(content, table.schema) as stream:
+        stream.write_table(table, rows)
+    return content.getvalue()
+
+
+def as_zip(files, method=zipfile.ZIP_DEFLATED):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", method) as archive:
+        for path, data in files.items():
+            archive.writestr(path, data)
+    return content.getvalue()
+
+
+def as_tar(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for path, data in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
     return content.getvalue()

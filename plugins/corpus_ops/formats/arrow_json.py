@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from corpus_ops.formats.arrow_times import FRACTION_DIGITS, time_texts
 from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, Bytes, Numbers, escape, written_escaped
 from corpus_ops.jit import kernel
 from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.texts import Texts, offsets_of
 
 _TEXT = pa.large_string()
-_FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def to_json(array: pa.Array) -> pa.Array:
@@ -29,6 +29,8 @@ def to_json(array: pa.Array) -> pa.Array:
 
 
 def plain(array: pa.Array) -> pa.Array:
+    if types.is_run_end_encoded(array.type):
+        array = pc.run_end_decode(array)
     return array.dictionary_decode() if types.is_dictionary(array.type) else array
 
 
@@ -38,6 +40,19 @@ def is_string(kind: pa.DataType) -> bool:
 
 def is_binary(kind: pa.DataType) -> bool:
     return bool(types.is_binary(kind) or types.is_large_binary(kind) or types.is_binary_view(kind))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return hasattr(kind, "value_field")
+
+
+def joined_paragraphs(lists: pa.Array) -> pa.Array:
+    """The strings of each list, with a blank line between. Nulls among them are left out."""
+    items = plain(lists.flatten()).cast(_TEXT)
+    offsets = _offsets_of_items(lists)
+    if items.null_count:
+        offsets = offsets_of(np.array(items.is_valid().to_pylist()))[offsets]
+    return _joined(offsets, items.drop_null(), "\n\n")
 
 
 def as_texts(array: pa.Array) -> Texts:
@@ -65,11 +80,12 @@ def _values(array: pa.Array) -> pa.Array:
     if types.is_floating(kind):
         digits = pc.replace_substring_regex(array.cast(_TEXT), r"^-?\d+$", r"\0.0")
         return pc.replace_substring(pc.replace_substring(digits, "nan", "NaN"), "inf", "Infinity")
-    if types.is_timestamp(kind):
-        in_utc = array.cast(pa.timestamp(kind.unit)).cast(_TEXT)
-        return _join('"', pc.replace_substring(in_utc, " ", "T", max_replacements=1), 'Z"' if kind.tz else '"')
-    if types.is_date(kind) or types.is_time(kind):
-        return _join('"', array.cast(_TEXT), '"')
+    if types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
+        return _join('"', time_texts(array), 'Z"' if getattr(kind, "tz", None) else '"')
+    if types.is_interval(kind):
+        return _one_by_one(
+            array, lambda span: f"P{span.months}M{span.days}D{_duration(span.nanoseconds, 'ns').replace('P', '')}"
+        )
     if types.is_duration(kind):
         return _one_by_one(array.cast(pa.int64()), lambda ticks: _duration(ticks, kind.unit))
     if types.is_struct(kind):
@@ -105,11 +121,17 @@ def _join(*parts: Any) -> pa.Array:
 
 def _grouped(lists: pa.Array, items: pa.Array) -> pa.Array:
     """The items of each list, with commas between."""
-    sizes = np.array([size or 0 for size in pc.list_value_length(lists).to_pylist()], np.int64)
-    buffers = [None, pa.py_buffer(offsets_of(sizes))]
-    return pc.binary_join(
-        pa.Array.from_buffers(pa.large_list(_TEXT), len(lists), buffers, children=[items]), _literal(",")
-    )
+    return _joined(_offsets_of_items(lists), items, ",")
+
+
+def _offsets_of_items(lists: pa.Array) -> Numbers:
+    return offsets_of(np.array([size or 0 for size in pc.list_value_length(lists).to_pylist()], np.int64))
+
+
+def _joined(offsets: Numbers, items: pa.Array, between: str) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets)]
+    lists = pa.Array.from_buffers(pa.large_list(_TEXT), len(offsets) - 1, buffers, children=[items])
+    return pc.binary_join(lists, _literal(between))
 
 
 def _one_by_one(array: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
@@ -117,7 +139,7 @@ def _one_by_one(array: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
 
 
 def _duration(ticks: int, unit: str) -> str:
-    return f"{'-' if ticks < 0 else ''}PT{Decimal(abs(ticks)).scaleb(-_FRACTION_DIGITS[unit]):f}S"
+    return f"{'-' if ticks < 0 else ''}PT{Decimal(abs(ticks)).scaleb(-FRACTION_DIGITS[unit]):f}S"
 
 
 def _quoted(texts: Texts) -> Texts:

@@ -29,13 +29,17 @@ class Rows(NamedTuple):
         return Rows(self.data, self.starts[rows], self.ends[rows], self.lines[rows])
 
 
-def cut_lines(chunks: Iterator[bytes], memory: int) -> Iterator[Rows]:
+def cut_lines(chunks: Iterator[bytes], limit: RowLimit) -> Iterator[Rows]:
     """Lines end at a line feed alone, and come without it or its carriage return. Blank ones are left out."""
-    rest, line, more = memoryview(b""), 1, True
+    rest = memoryview(b"")
+    line = 1
+    more = True
     while more:
-        block, more = next_block(rest, chunks, RowLimit(memory), f"line {line}", until=b"\n")
-        at, end = 0, block.rfind(b"\n") + 1 if more else len(block)
-        data, rest = np.frombuffer(block, np.uint8), memoryview(block)[end:]
+        block, more = next_block(rest, chunks, limit, f"line {line}", until=b"\n")
+        data = np.frombuffer(block, np.uint8)
+        end = block.rfind(b"\n") + 1 if more else len(block)
+        rest = memoryview(block)[end:]
+        at = 0
         while at < end:
             starts, ends, lines = np.empty((3, min(BATCH_ROWS, end - at)), np.int64)
             count, at, line = _find_lines(data, at, end, line, starts, ends, lines)
@@ -45,7 +49,8 @@ def cut_lines(chunks: Iterator[bytes], memory: int) -> Iterator[Rows]:
 
 def line_bounds(data: Bytes) -> tuple[Numbers, Numbers]:
     """The starts and ends of all lines that are not blank."""
-    runs, at = [np.empty((2, 0), np.int64)], 0
+    runs = [np.empty((2, 0), np.int64)]
+    at = 0
     while at < len(data):
         found = np.empty((3, min(BATCH_ROWS, len(data) - at)), np.int64)
         count, at, _ = _find_lines(data, at, len(data), 1, *found)
@@ -54,12 +59,16 @@ def line_bounds(data: Bytes) -> tuple[Numbers, Numbers]:
     return starts, ends
 
 
-def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Iterator[Rows]:
+def cut_json_values(chunks: Iterator[bytes], limit: RowLimit, in_array: bool) -> Iterator[Rows]:
     """The elements of one or more JSON arrays, or else values that follow each other. They are numbered from 1."""
-    rest, row, more, inside = memoryview(b""), 1, True, not in_array
+    rest = memoryview(b"")
+    row = 1
+    more = True
+    inside = not in_array
     while more:
-        block, more = next_block(rest, chunks, RowLimit(memory), f"row {row}", until=b"")
-        data, at = np.frombuffer(block, np.uint8), 0
+        block, more = next_block(rest, chunks, limit, f"row {row}", until=b"")
+        data = np.frombuffer(block, np.uint8)
+        at = 0
         while at < len(data):
             starts, ends = np.empty((2, min(BATCH_ROWS, len(data) - at) if inside else 0), np.int64)
             count, at = find_values(data, at, starts, ends)
@@ -67,7 +76,8 @@ def cut_json_values(chunks: Iterator[bytes], memory: int, in_array: bool) -> Ite
                 yield Rows(data, starts[:count], ends[:count], np.arange(row, row + count))
                 row += count
             elif at < len(data) and in_array and block[at] == (CLOSE_ARRAY if inside else ord("[")):
-                at, inside = at + 1, not inside
+                at += 1
+                inside = not inside
             elif at < len(data) and (not inside or block[at] in b"]}" or block[at] < SPACE):
                 raise InputError(
                     f"its JSON is broken after row {row - 1}, at {bytes(block[at : at + 40])!r};"
@@ -85,7 +95,8 @@ def next_block(
 ) -> tuple[bytearray, bool]:
     """`rest`, an unfinished row, and then a block's worth that holds `until`; and whether more may follow."""
     parts: list[bytes | memoryview] = [rest]
-    size, found = len(rest), False
+    size = len(rest)
+    found = False
     # A long row is searched anew in each block, so blocks double.
     enough = max(BLOCK_BYTES, 2 * len(rest))
     limit.check(size, row)
@@ -103,10 +114,11 @@ def next_block(
 
 
 @helper
-def after_byte_order_mark(data: Bytes, at: int, end: int) -> int:
+def after_byte_order_marks(data: Bytes, at: int, end: int) -> int:
     """Files that were joined with `cat` keep theirs, at the start of a line."""
-    marked = at + 3 <= end and load(data, at) == 0xEF and load(data, at + 1) == 0xBB and load(data, at + 2) == 0xBF
-    return at + 3 if marked else at
+    while at + 3 <= end and load(data, at) == 0xEF and load(data, at + 1) == 0xBB and load(data, at + 2) == 0xBF:
+        at += 3
+    return at
 
 
 @kernel
@@ -116,7 +128,7 @@ def _find_lines(
     """Stops at `end` or when the arrays are full. Returns the count, and the place and number of the next line."""
     count = 0
     while at < end and count < len(starts):
-        start = at = after_byte_order_mark(data, at, end)
+        start = at = after_byte_order_marks(data, at, end)
         while at < end and (load(data, at) == SPACE or load(data, at) == TAB or load(data, at) == RETURN):
             at += 1
         content = at
@@ -133,5 +145,6 @@ def _find_lines(
             store(ends, count, at - 1 if load(data, at - 1) == RETURN else at)
             store(lines, count, line)
             count += 1
-        at, line = at + 1, line + 1
+        at += 1
+        line += 1
     return count, at, line

@@ -84,10 +84,12 @@ def _zstd_frame(frame: Any, header: bytes, take: Callable[[int], bytes], window:
     header += take(_checked("zstd", zstandard.frame_header_size, header) - len(header))
     _checked("zstd", frame.decompress, header)
     parameters = zstandard.get_frame_parameters(header)
-    produced, is_last = 0, False
+    produced = 0
+    is_last = False
     while not is_last:
         bits = int.from_bytes(header := take(3), "little")
-        is_last, size = bool(bits & 1), 1 if bits >> 1 & 3 == _ZSTD_RUN_BLOCK else bits >> 3
+        is_last = bool(bits & 1)
+        size = 1 if bits >> 1 & 3 == _ZSTD_RUN_BLOCK else bits >> 3
         chunk = _checked("zstd", frame.decompress, header + take(size + 4 * (is_last and parameters.has_checksum)))
         produced += len(chunk)
         # A window takes memory only as it fills, so a small file made with --long=31 is read.

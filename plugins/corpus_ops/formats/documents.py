@@ -1,5 +1,6 @@
 """What every reader gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,8 +35,11 @@ class Batch:
     lines: NDArray[np.int64]
     rejected: list[Rejected]
     empty_lines: NDArray[np.int64]
-    repaired: int  # documents in which a lone surrogate became `?`
+    repaired: int = 0  # documents in which a lone surrogate became `?`
     format: str = ""  # the format that was read
     member: str = ""  # the path inside an archive; lines count within it
     passed_over: list[tuple[str, str]] = field(default_factory=list)  # members of an archive, each with the reason
     meta_corrected: bool = False  # it holds an INT96 time that nanoseconds cannot, which older stores have wrong
+
+
+Parser = Callable[[], Batch]

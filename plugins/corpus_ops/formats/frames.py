@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 import msgspec
+import ujson
 import zstandard
 from isal import igzip
 
@@ -27,7 +28,9 @@ class _Contexts(threading.local):
 
 _contexts = _Contexts()
 _parse = msgspec.json.Decoder().decode
-_parse_leniently = json.JSONDecoder(parse_int=lambda text: (int if len(text) <= _LONGEST_INT else Decimal)(text)).decode
+_parse_long_integers = json.JSONDecoder(
+    parse_int=lambda text: (int if len(text) <= _LONGEST_INT else Decimal)(text)
+).decode
 
 
 def compress_frame(data: Any, compression: str | None) -> bytes:
@@ -65,5 +68,12 @@ def iter_rows(data: Any) -> Iterator[dict[str, Any]]:
             try:
                 row = _parse(line)
             except msgspec.DecodeError:  # metadata is kept as written, with its NaN, 1e400 and lone surrogates
-                row = _parse_leniently(line.decode())
+                row = _parse_leniently(line)
             yield row
+
+
+def _parse_leniently(line: bytes) -> Any:
+    try:
+        return ujson.loads(line)
+    except ValueError:  # an integer of more digits than Python converts
+        return _parse_long_integers(line.decode())

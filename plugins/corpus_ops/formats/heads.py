@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
+from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Documents
-from corpus_ops.formats.reader import read_batches
+from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.reader import read_batches, read_input
 from corpus_ops.formats.sampling import Sample, SampleComplete
 from corpus_ops.recipe.reading import ReadSettings
 
@@ -17,10 +19,17 @@ def read_head(
 
     Little more than that share of the file is read. A share of 1 gives all that `read_batches` gives.
     """
-    sample = Sample(size, share) if share < 1 else None
-    with suppress(SampleComplete):
-        for parse in read_batches(sample.counted(file) if sample else file, name, settings, memory, sample):
-            if documents := parse().documents:
-                if sample:
+    if share >= 1:
+        yield from filter(None, (parse().documents for parse in read_batches(file, name, settings, memory)))
+        return
+    # Listing a tar archive means reading it all, so at first its doubtful members are left out.
+    for may_list_members in (False, True):
+        sample = Sample(size, share, may_list_members)
+        with suppress(SampleComplete):
+            for parse in read_input(InputFile(sample.counted(file), name, settings, memory, sample)):
+                if documents := parse().documents:
                     sample.has_documents = True
-                yield documents
+                    yield documents
+        if sample.has_documents or format_of(name) not in ARCHIVES:
+            return
+        file.seek(0)

@@ -16,6 +16,7 @@ from corpus_ops.texts import Texts
 
 COMMA, COLON, DOT, TAB, LINE_FEED, RETURN = b",:.\t\n\r"
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
+_NULL = np.frombuffer(b"null", np.uint8)
 ANY_DEPTH = 1 << 62
 _META = np.frombuffer(b"meta", np.uint8)
 _NESTED_TOO_DEEP = -2
@@ -86,18 +87,58 @@ def _spells(key: Bytes, at: int, size: int, name: Bytes, name_at: int) -> bool:
 
 
 @helper
+def _is_null(data: Bytes, at: int, end: int) -> bool:
+    return at + len(_NULL) <= end and _spells(data, at, len(_NULL), _NULL, 0)
+
+
+@helper
+def _paragraphs(data: Bytes, at: int, end: int, text: Bytes, text_start: int) -> tuple[int, int]:
+    """Unescape the strings of the array at `at` into `text`, with a blank line between. Nulls are left out.
+
+    Returns the state and the text's end.
+    """
+    state = GOOD
+    text_end = text_start
+    is_first = True
+    if _peek(data, at + 1, end)[0] == CLOSE_ARRAY:
+        return state, text_end
+    byte = COMMA
+    while byte == COMMA:
+        byte, at = _peek(data, at + 1, end)
+        if _is_null(data, at, end):
+            at += len(_NULL)
+        elif byte == QUOTE:
+            if not is_first:
+                store(text, text_end, LINE_FEED)
+                store(text, text_end + 1, LINE_FEED)
+                text_end += 2
+            is_first = False
+            at, text_end, repaired = unescape(data, at + 1, end, text, text_end)
+            if at == FAILED:
+                return BROKEN, text_start
+            state = REPAIRED if repaired else state
+        else:
+            return NOT_A_STRING, text_start
+        byte, at = _peek(data, at, end)
+    return (state, text_end) if byte == CLOSE_ARRAY else (BROKEN, text_start)
+
+
+@helper
 def _search_object(
     data: Bytes, at: int, end: int, field: Bytes, field_at: int, max_depth: int, text: Bytes, text_start: int
 ) -> tuple[int, int, int, tuple[int, int], tuple[int, int], tuple[int, int], tuple[int, int]]:
     """Look in the object at `at` for the member that `field[field_at:]` names, and unescape it into `text`.
 
-    Returns the state, the object's end and the text's end, then four pairs: the span of the text's string; the span
+    Returns the state, the object's end and the text's end, then four pairs: the span inside the text's value; the span
     to cut to be rid of its member; the span of `meta`, if that is the only other member; and the place of an object
     that the field's name leads into, with the place in that name. Of equal keys, the last counts.
     """
-    state, text_end, members = NO_TEXT, text_start, 0
-    string = cut = meta = inner = (0, 0)
-    previous_end, byte = at + 1, COMMA
+    state = NO_TEXT
+    text_end = text_start
+    members = 0
+    inside = cut = meta = inner = (0, 0)
+    previous_end = at + 1
+    byte = COMMA
     while byte == COMMA:
         byte, key = _peek(data, at + 1, end)
         if byte != QUOTE:
@@ -118,22 +159,31 @@ def _search_object(
             state = REPAIRED if repaired else GOOD
         else:
             value_end = _value_end(data, value, end, max_depth - 1)
-            if is_text:
-                state = NOT_A_STRING
-            elif on_path and byte == OPEN_OBJECT and load(field, field_at + key_size) == DOT:
+            leads_on = on_path and not is_text and load(field, field_at + key_size) == DOT
+            if leads_on and byte == OPEN_OBJECT:
                 inner = value, field_at + key_size + 1
+            elif is_text or (leads_on and state == NO_TEXT):
+                if value_end == value + len(_NULL) and _is_null(data, value, end):
+                    state = GOOD
+                    text_end = text_start
+                    is_text = True
+                elif is_text and byte == OPEN_ARRAY:
+                    state, text_end = _paragraphs(data, value, end, text, text_start)
+                elif is_text:
+                    state = NOT_A_STRING
         if value_end < 0:
-            return TOO_DEEP if value_end == _NESTED_TOO_DEEP else BROKEN, at, text_end, string, cut, meta, inner
+            return TOO_DEEP if value_end == _NESTED_TOO_DEEP else BROKEN, at, text_end, inside, cut, meta, inner
         byte, at = _peek(data, value_end, end)
         if is_text:
-            string = value, value_end
+            inside = (value, value) if _is_null(data, value, end) else (value + 1, value_end - 1)
             cut = (key, _peek(data, at + 1, end)[1]) if byte == COMMA else (previous_end, at)
         elif is_meta:
             meta = value, value_end
-        previous_end, members = value_end, members + 1
+        previous_end = value_end
+        members += 1
         if byte == CLOSE_OBJECT:
-            return state, at + 1, text_end, string, cut, meta if members == 2 else (0, 0), inner
-    return BROKEN, at, text_end, string, cut, meta, inner
+            return state, at + 1, text_end, inside, cut, meta if members == 2 else (0, 0), inner
+    return BROKEN, at, text_end, inside, cut, meta, inner
 
 
 @helper
@@ -159,7 +209,8 @@ def _split_rows(
     residue: Bytes,
     residue_offsets: Numbers,
 ) -> None:
-    text_at, meta_at, residue_at, row = 0, 0, 1, 0
+    text_at = meta_at = row = 0
+    residue_at = 1
     while True:
         store(text_offsets, row, text_at)
         store(meta_offsets, row, meta_at)
@@ -167,9 +218,11 @@ def _split_rows(
         if row == len(starts):
             return
         byte, start = _peek(data, load(starts, row), load(ends, row))
-        state, at, field_at, row_end = BROKEN, start, 0, start
+        state = BROKEN
+        at = row_end = start
+        field_at = 0
         while byte == OPEN_OBJECT:
-            state, end, text_end, string, cut, own_meta, inner = _search_object(
+            state, end, text_end, inside, cut, own_meta, inner = _search_object(
                 data, at, load(ends, row), field, field_at, max_depth, text, text_at
             )
             if at == start:
@@ -182,9 +235,10 @@ def _split_rows(
                     meta_at += own_meta[1] - own_meta[0]
                 else:
                     meta_at = _append_without(meta, meta_at, data, start, row_end, cut)
-                residue_at = _append_without(residue, residue_at, data, start, row_end, (string[0] + 1, string[1] - 1))
+                residue_at = _append_without(residue, residue_at, data, start, row_end, inside)
                 store(residue, residue_at, COMMA)
-                text_at, residue_at = text_end, residue_at + 1
+                text_at = text_end
+                residue_at += 1
             if state != NO_TEXT or not inner[0]:
                 break
             at, field_at = inner
@@ -209,4 +263,5 @@ def find_values(data: Bytes, at: int, starts: Numbers, ends: Numbers) -> tuple[i
             return count, at
         store(starts, count, at)
         store(ends, count, end)
-        at, count = end, count + 1
+        at = end
+        count += 1

@@ -1,57 +1,79 @@
 """Reads any input file as batches of documents."""
 
-from collections.abc import Callable, Iterator
-from typing import IO, get_args
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import IO
 
-from corpus_ops.basics.compression import COMPRESSION_BY_SUFFIX
 from corpus_ops.errors import InputError
 from corpus_ops.formats.decoding import as_utf8
-from corpus_ops.formats.decompression import CHUNK_BYTES, decompressed
-from corpus_ops.formats.detection import FORMAT_BY_SUFFIX, suffixes_of
-from corpus_ops.formats.documents import Batch
+from corpus_ops.formats.detection import ARCHIVES, format_of
+from corpus_ops.formats.documents import Batch, Documents, Parser
+from corpus_ops.formats.hive import partition_columns, with_columns
+from corpus_ops.formats.inputs import InputFile
 from corpus_ops.formats.json_reader import read_json
-from corpus_ops.formats.sampling import Sample
 from corpus_ops.formats.text_reader import read_lines, read_text
-from corpus_ops.recipe.reading import Format, ReadSettings
+from corpus_ops.recipe.reading import FORMATS, ReadSettings
 
 
-def read_batches(
-    file: IO[bytes], name: str, settings: ReadSettings, memory: int, sample: Sample | None = None
-) -> Iterator[Callable[[], Batch]]:
+def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Parser]:
     """Yields, in the file's order, a function for each batch. Call each once, at any time and on any thread.
 
-    The iterator does what must be sequential, and the functions do the parsing. `name` gives the format and the
-    compression. `memory` decides what is refused, never what is read. Only the iterator raises InputError;
-    an OSError of `file` passes unchanged.
+    The iterator does what must be sequential, and the functions do the parsing. `name` is the file's path below its
+    source, and gives the format, the compression and the partition columns. `memory` decides what is refused, never
+    what is read. Only the iterator raises InputError; an OSError of `file` passes unchanged.
     """
+    return read_input(InputFile(file, name, settings, memory))
+
+
+def read_input(source: InputFile) -> Iterator[Parser]:
     try:
-        yield from _read(file, name, settings, memory, sample)
+        yield from _read_file(source)
     except InputError as error:
-        raise InputError(f"cannot read {name}: {error}") from None
+        raise InputError(f"cannot read {source.name}: {error}") from None
 
 
-def _read(
-    file: IO[bytes], name: str, settings: ReadSettings, memory: int, sample: Sample | None = None
-) -> Iterator[Callable[[], Batch]]:
-    format_suffix, compression_suffix = suffixes_of(name)
-    kind = settings.format or FORMAT_BY_SUFFIX.get(format_suffix)
+def _read_file(source: InputFile) -> Iterator[Parser]:
+    by_name = format_of(source.name)
+    if by_name in ARCHIVES:
+        from corpus_ops.formats.archive_reader import read_archive
+
+        return read_archive(source, by_name, _read_file)
+    kind = source.settings.format or by_name
     if kind is None:
-        raise InputError(f"its name does not tell its format: set `format` to one of {', '.join(get_args(Format))}")
-    compression = COMPRESSION_BY_SUFFIX.get(compression_suffix)
-    if kind == "parquet":
-        from corpus_ops.formats.parquet_reader import read_parquet  # pyarrow is slow to import
+        raise InputError(f"its name does not tell its format: set `format` to one of {', '.join(FORMATS)}")
+    columns = partition_columns(source.name)
+    return (partial(_completed, parse, kind, columns) for parse in _read_rows(source, kind))
 
-        return read_parquet(file, compression, settings.text_field, memory, sample)
-    chunks = decompressed(file, compression, memory, sample.read_size if sample else CHUNK_BYTES)
-    head, chunks = as_utf8(chunks, settings.encoding, allow_markup=kind in ("text", "lines"))
-    if sample:
-        chunks = sample.paced(chunks, start=0)
+
+def _read_rows(source: InputFile, kind: str) -> Iterator[Parser]:
+    # pyarrow is slow to import, so the readers that need it are imported late.
+    if kind == "parquet":
+        from corpus_ops.formats.parquet_reader import read_parquet
+
+        return read_parquet(source)
+    if kind == "arrow":
+        from corpus_ops.formats.arrow_reader import read_arrow
+
+        return read_arrow(source)
+    start = source.sample.bytes_read if source.sample else 0
+    head, chunks = as_utf8(source.chunks(), source.settings.encoding, allow_markup=kind in ("text", "lines"))
+    if source.sample:
+        chunks = source.sample.paced(chunks, start)
     if kind in ("csv", "tsv"):
         from corpus_ops.formats.csv_reader import read_csv
 
-        return read_csv(chunks, settings.separator or {"csv": ",", "tsv": "\t"}[kind], settings.text_field, memory)
+        return read_csv(head, chunks, source, usual_separator="," if kind == "csv" else "\t")
     if kind == "text":
-        return read_text(chunks, name, memory)
+        return read_text(chunks, source)
     if kind == "lines":
-        return read_lines(head, chunks, name, memory)
-    return read_json(head, chunks, settings.text_field, memory, lines_only=kind == "jsonl")
+        return read_lines(head, chunks, source)
+    return read_json(head, chunks, source, lines_only=kind == "jsonl")
+
+
+def _completed(parse: Parser, kind: str, columns: dict[str, str | int | None]) -> Batch:
+    batch = parse()
+    documents = batch.documents
+    if columns:
+        documents = Documents(documents.text, with_columns(documents.meta, columns))
+    return replace(batch, documents=documents, format=kind)

@@ -23,7 +23,8 @@ class SampleComplete(Exception):
 class Sample:
     """Counts the bytes read of one file against a mark, which moves on until a document is found."""
 
-    def __init__(self, size: int, share: float) -> None:
+    def __init__(self, size: int, share: float, may_list_members: bool) -> None:
+        self.may_list_members = may_list_members  # of a tar archive, which means reading all of it
         self.share = share
         self.mark = int(size * share)
         self.read_size = max(_LEAST_READ, self.mark // _READS)
@@ -32,6 +33,18 @@ class Sample:
 
     def counted(self, file: IO[bytes]) -> IO[bytes]:
         return cast(IO[bytes], _Counted(file, self))
+
+    def leave_out_what_was_read(self) -> None:
+        """For bytes that hold no documents, such as an archive's index."""
+        self.mark += self.bytes_read
+
+    def share_since(self, start: int) -> float:
+        """How much of what was read since `start` lies before the mark."""
+        return 1 if self.bytes_read <= self.mark else max(0, self.mark - start) / max(1, self.bytes_read - start)
+
+    def stop_if_complete(self) -> None:
+        if self.has_documents and self.bytes_read > self.mark:
+            raise SampleComplete
 
     def paced(self, chunks: Iterator[bytes], start: int) -> Iterator[bytes]:
         """The content that lies before the mark, of a text that begins at `start`."""

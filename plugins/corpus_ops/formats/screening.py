@@ -11,8 +11,9 @@ from corpus_ops.jit.intrinsics import bytes_between, bytes_equal, load, memcpy, 
 from corpus_ops.texts import Texts, offsets_of
 
 # The state of a row. The first two are documents; those after EMPTY are rejected.
-GOOD, REPAIRED, EMPTY, NOT_UTF8, BROKEN, TOO_DEEP, NO_TEXT, NOT_A_STRING = range(8)
+GOOD, REPAIRED, EMPTY, NOT_UTF8, BROKEN, TOO_DEEP, NO_TEXT, NOT_A_STRING, BY_COLUMNS = range(9)
 
+_CHECK_ENCODING = ': check `encoding`, which is "cp1252" for much Western text from Windows'
 _WORTH_A_KERNEL = 4096
 _IS_SPACE = np.zeros(0x3001, np.uint8)  # by code point, as `str.isspace` has it
 _IS_SPACE[[*range(9, 14), *range(28, 33), 0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)]] = 1
@@ -24,7 +25,7 @@ def make_batch(
 ) -> Batch:
     """`explain` gives the reason and the whole content of a rejected row."""
     if _mark_empty(text.data, text.offsets, states) == len(states):
-        return Batch(Documents(text, meta), lines, [], lines[:0], 0)
+        return Batch(Documents(text, meta), lines, rejected=[], empty_lines=lines[:0])
     kept = np.flatnonzero(states <= REPAIRED)
     if len(kept) < len(states):
         text, meta = (gather(part.data, part.offsets[kept], part.offsets[kept + 1]) for part in (text, meta))
@@ -62,7 +63,8 @@ def mark_invalid_utf8(data: Bytes, starts: Numbers, ends: Numbers, states: Bytes
 
 
 def mark_invalid_texts(texts: Texts, states: Bytes) -> None:
-    starts, ends = texts.offsets[:-1], texts.offsets[1:]
+    starts = texts.offsets[:-1]
+    ends = texts.offsets[1:]
     # With nothing between the rows, halves of a character in two of them would pass as a whole.
     if not is_utf8(texts.data[starts[0] : ends[-1]]) or (texts.data[starts[starts < ends]] >> 6 == 0b10).any():
         _mark_one_by_one(texts.data, starts, ends, states)
@@ -74,11 +76,11 @@ def _mark_one_by_one(data: Bytes, starts: Numbers, ends: Numbers, states: Bytes)
             states[row] = NOT_UTF8
 
 
-def utf8_fault(raw: bytes) -> str | None:
+def utf8_fault(raw: bytes, advice: str = _CHECK_ENCODING) -> str | None:
     try:
         raw.decode()
     except UnicodeDecodeError as error:
-        return f"invalid UTF-8 (0x{raw[error.start]:02x} at byte {error.start + 1}): check `encoding`"
+        return f"invalid UTF-8 (0x{raw[error.start]:02x} at byte {error.start + 1}){advice}"
     return None
 
 

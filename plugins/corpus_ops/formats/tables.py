@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from corpus_ops.formats.arrow_json import as_texts, objects, plain, to_json
-from corpus_ops.formats.json_strings import Bytes
+from corpus_ops.formats.arrow_json import as_texts, is_list, joined_paragraphs, objects, plain, to_json
+from corpus_ops.formats.json_strings import Numbers
 from corpus_ops.formats.row_limits import BLOCK_BYTES
 from corpus_ops.texts import Texts
 
@@ -30,17 +30,25 @@ def rows_per_batch(names: Iterable[str]) -> int:
     return max(1, BLOCK_BYTES // sum(len(name) + len('"":"",') for name in names))
 
 
-def split_table(names: Sequence[str], columns: Sequence[pa.Array], path: Path) -> tuple[Texts, Texts, Bytes]:
-    """The text at `path`, the rest of each row as JSON, and 1 for each row whose text is null."""
+def column_at(columns: Sequence[pa.Array], path: Path) -> pa.Array:
+    column = columns[path[0]]
+    return plain(column) if len(path) == 1 else column_at(column.flatten(), path[1:])
+
+
+def split_table(names: Sequence[str], columns: Sequence[pa.Array], path: Path) -> tuple[Texts, Texts, Numbers]:
+    """The text at `path`, the rest of each row as JSON, and the rows whose text is null."""
     text, names, columns = _take(list(names), list(columns), path)
     is_own_meta = len(path) == 1 and names == ["meta"]
     meta = to_json(columns[0]) if is_own_meta else objects(names, columns, len(text))
-    nulls = np.array(text.is_null().to_pylist() if text.null_count else np.zeros(len(text)), np.uint8)
-    return as_texts(text), as_texts(meta), nulls
+    nulls = np.flatnonzero(text.is_null().to_pylist() if text.null_count else [])
+    if len(nulls) == len(text):
+        return Texts.of([b""] * len(text)), as_texts(meta), nulls
+    return as_texts(joined_paragraphs(text) if is_list(text.type) else text), as_texts(meta), nulls
 
 
 def _take(names: list[str], columns: list[pa.Array], path: Path) -> tuple[pa.Array, list[str], list[pa.Array]]:
-    index, column = path[0], columns[path[0]]
+    index = path[0]
+    column = columns[index]
     if len(path) == 1:
         del names[index], columns[index]
         return plain(column), names, columns

@@ -1,52 +1,111 @@
-"""Plain text: a document per file, or per line."""
+"""Plain text: a document per file, between divider lines, or per line."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.cutting import Rows, cut_lines
-from corpus_ops.formats.documents import Batch
-from corpus_ops.formats.row_limits import RowLimit
-from corpus_ops.formats.screening import gather, make_batch, mark_invalid_utf8, utf8_fault
+from corpus_ops.formats.cutting import Rows, cut_lines, next_block
+from corpus_ops.formats.documents import Batch, Parser
+from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.row_limits import BATCH_ROWS, RowLimit
+from corpus_ops.formats.screening import EMPTY, gather, make_batch, mark_invalid_texts, mark_invalid_utf8, utf8_fault
+from corpus_ops.recipe.reading import divider_lines
 from corpus_ops.texts import Texts
 
-
-def read_text(chunks: Iterator[bytes], name: str, memory: int) -> Iterator[Callable[[], Batch]]:
-    content = bytearray()
-    for chunk in chunks:
-        content += chunk
-        RowLimit(memory).check(len(content), 'its text (one document, unless `format = "lines"`)')
-    yield partial(_whole_file, content, name)
+_DIVIDE_IT = 'if it holds many documents, set `divider` to the line between them, or `format = "lines"`'
 
 
-def read_lines(head: bytes, chunks: Iterator[bytes], name: str, memory: int) -> Iterator[Callable[[], Batch]]:
+def read_text(chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
+    dividers = divider_lines(source.settings)
+    spelled = b"|".join(re.escape(line.encode()) for line in dividers) if dividers else b"(?!)"
+    # A divider is found by the line feed before it, so the first line is given one: it ends line 0.
+    pattern = re.compile(rb"\n[ \t]*+(?:%s)[ \t\r]*+(?=\n|\Z)" % spelled)
+    chunks = chain([b"\n"], chunks)
+    limit = RowLimit(source.memory, advice=_DIVIDE_IT)
+    rest = memoryview(b"")
+    line = 0
+    more = True
+    while more:
+        block, more = next_block(rest, chunks, limit, f"the document at line {line + 1}", until=b"")
+        is_whole_file = not more and line == 0
+        has_lone_returns = is_whole_file and block.find(b"\n", 1) < 0
+        content = block.replace(b"\r", b"\n") if has_lone_returns else block
+        cuts = [found.span() for found in pattern.finditer(content) if not more or found.end() < len(content)]
+        if is_whole_file and not cuts and "" not in dividers:
+            del block[0]
+            yield partial(_whole_file, block, source.name)
+            return
+        if not more:
+            cuts.append((len(content), len(content)))
+        pieces, lines, line = _pieces(content, cuts, line)
+        for start in range(0, len(pieces), BATCH_ROWS):
+            batch = slice(start, start + BATCH_ROWS)
+            yield partial(_each_piece, pieces[batch], lines[batch], source.name)
+        rest = memoryview(block)[cuts[-1][1] if cuts else 0 :]
+
+
+def read_lines(head: bytes, chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
     if b"\n" not in head and b"\r" in head[:-1]:
         raise InputError("its lines end in a carriage return alone: save it with LF or CRLF line ends")
-    for rows in cut_lines(chunks, memory):
-        yield partial(_each_line, rows, name)
+    dividers = [line.encode() for line in divider_lines(source.settings)]
+    for rows in cut_lines(chunks, RowLimit(source.memory)):
+        yield partial(_each_line, rows, dividers, source.name)
+
+
+def _pieces(content: bytearray, cuts: list[tuple[int, int]], line: int) -> tuple[list[bytes], list[int], int]:
+    """What lies before each cut, without the blank lines around it; the lines where those start; and the last line."""
+    pieces: list[bytes] = []
+    lines: list[int] = []
+    view = memoryview(content)
+    start = 0
+    for end, after in cuts:
+        piece = bytes(view[start:end])
+        if text_end := len(piece.rstrip(b" \t\r\n")):
+            first = piece.rfind(b"\n", 0, len(piece) - len(piece.lstrip(b" \t\r\n"))) + 1
+            last = piece.find(b"\n", text_end)
+            pieces.append(piece[first : last if last > 0 else None].removesuffix(b"\r"))
+            lines.append(line + piece.count(b"\n", 0, first))
+        line += piece.count(b"\n") + 1
+        start = after
+    return pieces, lines, line
 
 
 def _whole_file(content: bytearray, name: str) -> Batch:
     line_end = b"\r\n" if b"\n" in content else b"\r"
     data = np.frombuffer(content.replace(line_end, b"\n") if b"\r" in content else content, np.uint8)
-    bounds = np.array([0, len(data)])
-    rows = Rows(data, bounds[:1], bounds[1:], np.array([1]))
-    return _screened(Texts(data, bounds), rows, name, lambda _: bytes(content))
+    return _as_batch(Texts(data, np.array([0, len(data)])), [content], [1], name)
 
 
-def _each_line(rows: Rows, name: str) -> Batch:
-    return _screened(gather(rows.data, rows.starts, rows.ends), rows, name, rows.raw)
+def _each_piece(pieces: list[bytes], lines: list[int], name: str) -> Batch:
+    return _as_batch(Texts.of([piece.replace(b"\r\n", b"\n") for piece in pieces]), pieces, lines, name)
 
 
-def _screened(text: Texts, rows: Rows, name: str, raw_of: Callable[[int], bytes]) -> Batch:
-    # A file name need not be UTF-8: its stray bytes come out as JSON escapes.
-    one = b'{"file":%s}' % json.encoder.encode_basestring(name).encode(errors="backslashreplace")
-    meta = Texts(
-        np.frombuffer(bytearray(one) * len(text), np.uint8), np.arange(0, (len(text) + 1) * len(one), len(one))
-    )
+def _as_batch(text: Texts, saved: Sequence[bytes | bytearray], lines: list[int], name: str) -> Batch:
+    states = np.zeros(len(text), np.uint8)
+    mark_invalid_texts(text, states)
+    return make_batch(text, _file_meta(name, len(text)), np.array(lines), states, lambda row: _fault(bytes(saved[row])))
+
+
+def _each_line(rows: Rows, dividers: list[bytes], name: str) -> Batch:
+    text = gather(rows.data, rows.starts, rows.ends)
     states = np.zeros(len(text), np.uint8)
     mark_invalid_utf8(rows.data, rows.starts, rows.ends, states)
-    return make_batch(text, meta, rows.lines, states, lambda row: (utf8_fault(raw := raw_of(row)) or "", raw))
+    for divider in filter(None, dividers):
+        alike = np.flatnonzero((text.sizes == len(divider)) & (rows.data[rows.starts] == divider[0]))
+        states[[row for row in alike.tolist() if text[row] == divider]] = EMPTY
+    return make_batch(text, _file_meta(name, len(text)), rows.lines, states, lambda row: _fault(rows.raw(row)))
+
+
+def _file_meta(name: str, count: int) -> Texts:
+    # A file name need not be UTF-8: its stray bytes come out as JSON escapes.
+    one = b'{"file":%s}' % json.encoder.encode_basestring(name).encode(errors="backslashreplace")
+    return Texts(np.frombuffer(bytearray(one) * count, np.uint8), np.arange(count + 1) * len(one))
+
+
+def _fault(raw: bytes) -> tuple[str, bytes]:
+    return utf8_fault(raw) or "", raw
