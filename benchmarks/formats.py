@@ -100,7 +100,10 @@ def write(path, content):
 
 def time_ours(path):
     """Seconds in the iterator, in parsing and in writing rows, and the count of documents."""
-    seconds, documents, start = [0.0, 0.0, 0.0], 0, time.process_time()
+    settings = ReadSettings(format="lines" if path.suffix == ".txt" else None)
+    seconds = [0.0, 0.0, 0.0]
+    documents = 0
+    start = time.process_time()
 
     def lap(part):
         nonlocal start
@@ -108,9 +111,7 @@ def time_ours(path):
         start = now
 
     with path.open("rb") as file:
-        for parse in read_batches(
-            file, path.name, ReadSettings(format="lines" if path.suffix == ".txt" else None), 1 << 30
-        ):
+        for parse in read_batches(file, path.name, settings, memory=1 << 30):
             lap(0)
             batch = parse()
             lap(1)

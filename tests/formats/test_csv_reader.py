@@ -164,7 +164,8 @@ def test_tsv_may_be_quoted_or_not():
         (b"id,body\n1,a\n", "'id', 'body': check `text_field`"),
         (b'id, text\n1, "a"\n', "without a space"),
         (b"TEXT,Text\na,b\n", "`text_field`"),
-        (b"A title\nid,text\n", "the first row is the header"),
+        (b"A title\nid,text\n", "line 2 looks like the header"),
+        (b"id\ttext\n", '`separator = "\\\\t"`'),
         (b"caf\xe9,text\n", "`encoding`"),
         (b'text\na\n"cut\noff', "line 3 never closes"),
     ],
@@ -172,3 +173,8 @@ def test_tsv_may_be_quoted_or_not():
 def test_a_misread_csv_file_is_refused(content, cause):
     with pytest.raises(InputError, match=f"a.csv.*{cause}"):
         read(content, "a.csv")
+
+
+def test_a_backslashed_tsv_cell_is_not_read_as_bare_lines():
+    with pytest.raises(InputError, match=r'line 2 .*`quoting = "backslash"`'):
+        read(b'id\ttext\n1\t"a \\"b\\"\n2\tc"\n', "a.tsv")

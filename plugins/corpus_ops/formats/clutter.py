@@ -6,9 +6,9 @@ _PROSE = r"(\.(md|txt|rst|html|markdown))?"
 _MARKDOWN = r"(\.(md|rst|markdown))?"
 _LANGUAGE = r"[a-z]{2}([_-][a-z]{2}|[_-]han[st])?|eng|chs|cht|english|chinese|japanese|korean|german|french|spanish"
 _LICENCE = r"data(set)?|code|model|mit|bsd|apache|[al]?gpl|cc0?|odc|odbl|by|sa|nc|nd|v?\d(\.\d)?"
-_NOTE = r"read_?me|(un)?licen[cs]es?|copying|copyright|change_?log"
+_NOTE = r"read_?me|(un)?licen[cs]es?|copying|copyright"
 # `license-plates.txt` is data and `LICENSE-THIRD-PARTY.txt` is not: only capitals may be followed by any word.
-_NOTE_IN_CAPITALS = r"(?-i:([A-Z]+[_-])*(README|LICEN[CS]E|CHANGELOG))([ _-][a-z]+)*"
+_NOTE_IN_CAPITALS = r"(?-i:([A-Z]+[_-])*(README|LICEN[CS]E))([ _-][a-z]+)*"
 _HASH = r"(md5|sha-?(1|224|256|384|512))(sums?)?|(sha|b2|check)sums?"
 _URL_LIST = "a list of addresses"
 
@@ -16,11 +16,12 @@ _FOLDERS = {
     "a work folder": r"_temporary|_delta_log|_spark_metadata|__MACOSX|__pycache__|lost\+found|\$RECYCLE\.BIN",
 }
 _FILES = {
-    "a README, licence or changelog": (
+    "a README or licence": (
         rf"((data(set)?[_-])?({_NOTE})([._-]({_LANGUAGE}|{_LICENCE})){{0,5}}|{_NOTE_IN_CAPITALS}){_PROSE}"
     ),
     "a note on the project": (
         rf"(contributing|code[_-]of[_-]conduct|citation|data(set)?[_-]?card|datasheet|terms[_-]of[_-]use){_PROSE}"
+        rf"|(change_?log([._-]({_LANGUAGE}))?|(?-i:CHANGELOG)[_-][\w.]+){_PROSE}"
         rf"|(release[_-]?notes|(?-i:NOTICE|AUTHORS|CONTRIBUTORS|CHANGES|VERSION|ATTRIBUTION)){_PROSE}"
         rf"|(?-i:HISTORY|NEWS|SECURITY|TODO|INSTALL){_MARKDOWN}|(requirements|robots)\.txt"
     ),

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.csv_records import UNQUOTED, Dialect
+from corpus_ops.formats.cutting import Rows
 from corpus_ops.formats.fields import fields_found
 from corpus_ops.formats.screening import utf8_fault
 
 _SEPARATOR_LINE = re.compile(rb'("?)sep=(\\t|[\t -!#-~])\1\2* *(?:[\r\n]|\Z)', re.IGNORECASE)
+_TITLE_ROWS = 20
 _USUAL_SEPARATORS = {",": ",", ";": ";", "\t": "\\t", "|": "|"}
 
 
@@ -33,7 +35,9 @@ def given_header(columns: tuple[str, ...], separator: str, text_field: str) -> H
     return Header(separator.join(names).encode(), names, text_column, is_in_file=False)
 
 
-def read_header(raw: bytes, dialect: Dialect, text_field: str) -> Header:
+def read_header(rows: Rows, dialect: Dialect, text_field: str) -> Header:
+    """The header is the first of `rows`."""
+    raw = rows.raw(0)
     if fault := utf8_fault(raw):
         raise InputError(f"its header has {fault}")
     names = _cells(raw, dialect)
@@ -47,6 +51,10 @@ def read_header(raw: bytes, dialect: Dialect, text_field: str) -> Header:
     for other in others:
         if _text_column(_cells(raw, dialect._replace(separator=other)), text_field) is not None:
             raise InputError(f'{fault}: set `separator = "{_USUAL_SEPARATORS[other]}"`')
+    for row in range(1, min(len(rows.lines), _TITLE_ROWS)):
+        cells = rows.raw(row).decode(errors="replace").replace('"', "").split(dialect.separator)
+        if len(cells) > 1 and text_field in cells:
+            raise InputError(f"{fault}: line {rows.lines[row]} looks like the header, so delete the lines above it")
     advice = "check `text_field`, and that the first row is the header"
     if others and len(names) == 1:
         advice += f', or set `separator = "{_USUAL_SEPARATORS[others[0]]}"`'

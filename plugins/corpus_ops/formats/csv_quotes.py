@@ -11,6 +11,7 @@ from corpus_ops.formats.json_strings import Numbers
 
 _LOOKAHEAD = 1 << 20  # how far past a bad row its missing closing quote is looked for
 _LOOKAHEAD_LINES = 100  # that hold a quote
+_PROOF = 100  # cells over several lines, after which a TSV file is taken to be quoted
 _LINE_END = re.compile(rb"[\r\n]")
 _ESCAPE = re.compile(rb'\\[\\"]|""')
 
@@ -31,7 +32,7 @@ class Quotes:
             # The row was cut off, and the quote that seemed to close it belongs to a later one.
             return line_start - (2 if block[line_start - 2 : line_start] == b"\r\n" else 1)
         end = at = line_end(block, fault)
-        is_open = self._unpaired_quotes(block, start, end)
+        is_open = _unpaired_quotes(block, start, end)
         lines_past_end = 0
         while (quote := block.find(b'"', at, end + _LOOKAHEAD)) >= 0:
             lines_past_end += 1
@@ -43,16 +44,14 @@ class Quotes:
             starts_a_row = opener and (not is_open or self._opens_cell(block, opener.end() - 1))
             if starts_a_row or lines_past_end > _LOOKAHEAD_LINES:
                 return end
-            if self._closer.search(block, line_start, at + 1) and (
-                is_open or self._unpaired_quotes(block, line_start, at)
-            ):
+            if self._closer.search(block, line_start, at + 1) and (is_open or _unpaired_quotes(block, line_start, at)):
                 end = at
                 is_open = False
                 lines_past_end = 0
         return end if is_last or end + _LOOKAHEAD < len(block) else None
 
     def seems_backslashed(self, raw: bytes) -> bool:
-        return b'\\"' in raw and any(b'\\"' in cell[0] for cell in self._backslashed_cell.finditer(raw))
+        return b'\\"' in raw and bool(self._first_quote_escaped.search(raw))
 
     def with_doubled_quotes(self, record: bytes) -> bytes:
         """Spark's record as RFC 4180 has it. A backslash escapes only a quote or itself, and only inside quotes."""
@@ -60,10 +59,6 @@ class Quotes:
 
     def _opens_cell(self, block: bytearray, quote: int) -> bool:
         return bool(self._whole_cell.match(block, quote - 1, quote + _LOOKAHEAD))
-
-    @staticmethod
-    def _unpaired_quotes(block: bytearray, start: int, end: int) -> bool:
-        return (block.count(b'"', start, end) - block.count(b'\\"', start, end)) % 2 == 1
 
     @cached_property
     def _opener(self) -> re.Pattern[bytes]:
@@ -78,9 +73,17 @@ class Quotes:
         return re.compile(rb'[%s\r\n]"(?:[^"]++|"")*+"[%s\r\n]' % (self._separator, self._separator))
 
     @cached_property
+    def _first_quote_escaped(self) -> re.Pattern[bytes]:
+        return re.compile(rb'(?<![^%s])"[^"]*+(?<=\\)"' % self._separator)
+
+    @cached_property
     def _backslashed_cell(self) -> re.Pattern[bytes]:
         edge = rb"[^%s\r\n]" % self._separator
         return re.compile(rb'(?<!%s)"((?:[^"\\]++|\\.|"")*+)"(?!%s)' % (edge, edge), re.DOTALL)
+
+
+def _unpaired_quotes(block: bytes | bytearray, start: int, end: int) -> bool:
+    return (block.count(b'"', start, end) - block.count(b'\\"', start, end)) % 2 == 1
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
@@ -103,15 +106,26 @@ class SwallowedRows:
     """
 
     def __init__(self, columns: int) -> None:
+        self._quotes = Quotes("\t")
         self._tabs = columns - 1
         self._sure = 0
         self._doubtful = 0
         self._first_doubt = 0
         self._has_bare_quotes = False
 
-    def check(self, rows: Rows, breaks: Numbers, has_bare_quotes: bool) -> None:
-        self._has_bare_quotes |= has_bare_quotes
+    def check(self, rows: Rows, breaks: Numbers, strays: Numbers) -> None:
+        """`breaks` counts the line ends inside each row, and `strays` are the rows whose quotes do not work out."""
+        self._has_bare_quotes |= len(strays) > 0
+        for row in strays.tolist():
+            raw = rows.raw(row)
+            if self._quotes.seems_backslashed(raw) and _unpaired_quotes(raw, 0, len(raw)):
+                raise InputError(
+                    f"line {rows.lines[row]} opens a cell in which a backslash escapes quotes, as Spark writes it:"
+                    ' set `quoting = "backslash"`, or `quoting = "none"` if quotes are part of the text'
+                )
         for row in np.flatnonzero(breaks).tolist():
+            if self._sure - self._doubtful >= _PROOF or (self._doubtful and not self._tabs):
+                break
             if self._reads_as_rows(rows.raw(row)):
                 self._doubtful += 1
                 self._first_doubt = self._first_doubt or int(rows.lines[row])

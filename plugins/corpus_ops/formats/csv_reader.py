@@ -39,11 +39,11 @@ def read_csv(head: bytes, chunks: Iterator[bytes], source: InputFile, usual_sepa
     swallowed = None
     for records in cut_records(chunks, dialect, source.memory, columns, first_line=2 if stated else 1):
         if header is None:
-            header = read_header(records.rows.raw(0), dialect, settings.text_field)
+            header = read_header(records.rows, dialect, settings.text_field)
             records = records.select(slice(1, None))
         if dialect.quoting == DOUBLE_OR_UNQUOTED and not header.raw.startswith(b'"'):
             swallowed = swallowed or SwallowedRows(len(header.names))
-            swallowed.check(records.rows, records.breaks, has_bare_quotes=STRAY_QUOTE in records.cells)
+            swallowed.check(records.rows, records.breaks, strays=np.flatnonzero(records.cells == STRAY_QUOTE))
         step = rows_per_batch(header.names)
         for start in range(0, len(records.cells), step):
             yield partial(_parse, records.select(slice(start, start + step)), header, dialect)

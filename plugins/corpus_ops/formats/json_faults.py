@@ -23,8 +23,7 @@ _SKETCHED_FIELDS = 100
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 
 
-def json_fault(raw: bytes, state: int, text_field: str, is_line: bool) -> str:
-    """`is_line` is true if the row was cut at line ends, which the format `json` may not do."""
+def json_fault(raw: bytes, state: int, text_field: str, is_jsonl: bool) -> str:
     if fault := utf8_fault(raw):
         return fault
     if state == TOO_DEEP:
@@ -36,7 +35,7 @@ def json_fault(raw: bytes, state: int, text_field: str, is_line: bool) -> str:
     except msgspec.DecodeError as error:
         return f"invalid JSON ({error})"
     except json.JSONDecodeError as error:
-        hint = _format_hint(raw, error) if is_line else ""
+        hint = _hint(raw, error, is_jsonl)
         return f"invalid JSON ({error.msg.removesuffix(' at')} at character {error.pos + 1}){hint}"
     except RecursionError:
         return _TOO_DEEP
@@ -46,7 +45,7 @@ def json_fault(raw: bytes, state: int, text_field: str, is_line: bool) -> str:
         return f"an array of {chat_advice(text_field)}"
     if not isinstance(row, list):
         return f'a JSON value that is not an object with fields: save each row as {{"{text_field}": ...}}'
-    if is_line and row and isinstance(row[0], dict):
+    if is_jsonl and row and isinstance(row[0], dict):
         return 'a JSON array, not an object: if the file is one array of rows, set `format = "json"`'
     return f"a JSON array, whose values have no names, not an object: {AS_RECORDS}"
 
@@ -80,9 +79,11 @@ def _first_value(content: bytes) -> Any:
     return {b"{": {}, b"[": []}.get(content.lstrip()[:1], "")
 
 
-def _format_hint(raw: bytes, error: json.JSONDecodeError) -> str:
+def _hint(raw: bytes, error: json.JSONDecodeError, is_jsonl: bool) -> str:
     if error.msg == "Extra data" and raw.startswith(b"{"):
         return ": each row needs a line of its own, ended by a line feed"
+    if raw.lstrip().startswith((b"#", b"//", b"```")):
+        return ": JSON has no comments or code fences, so delete the line"
     if raw.lstrip().startswith(b"[") or raw.strip() == b"{":
-        return ': if the file is one array or is indented, set `format = "json"`'
-    return "" if raw.lstrip().startswith(b"{") else ": check `format`"
+        return ': if the file is one array or is indented, set `format = "json"`' if is_jsonl else ""
+    return "" if raw.lstrip().startswith((b"{", b"}", b"]", b'"')) else ": if the file is not JSON, check `format`"

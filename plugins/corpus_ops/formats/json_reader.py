@@ -46,12 +46,12 @@ def read_json(head: bytes, chunks: Iterator[bytes], source: InputFile, lines_onl
         parse = partial(parse, may_be_one_table=may_be_one_table)
     else:
         runs = cut_lines(chunks, limit._replace(advice=_UNWRAP_IT))
-        parse = partial(parse, may_be_one_table=may_be_one_table, is_line=True)
+        parse = partial(parse, may_be_one_table=may_be_one_table, is_jsonl=lines_only)
     for rows in runs:
         yield partial(parse, rows)
 
 
-def _parse(rows: Rows, text_field: str, is_line: bool = False, may_be_one_table: bool = False) -> Batch:
+def _parse(rows: Rows, text_field: str, is_jsonl: bool = False, may_be_one_table: bool = False) -> Batch:
     split = split_rows(rows.data, rows.starts, rows.ends, text_field, MAX_DEPTH)
     mark_invalid_utf8(rows.data, rows.starts, rows.ends, split.states)
     _mark_invalid_json(split)
@@ -60,7 +60,7 @@ def _parse(rows: Rows, text_field: str, is_line: bool = False, may_be_one_table:
 
     def explain(row: int) -> tuple[str, bytes]:
         raw = rows.raw(row)
-        return json_fault(raw, split.states[row], text_field, is_line), raw
+        return json_fault(raw, split.states[row], text_field, is_jsonl), raw
 
     return make_batch(split.text, _on_one_line(split.meta), rows.lines, split.states, explain)
 

@@ -157,6 +157,7 @@ def _search_object(
         if is_text and byte == QUOTE:
             value_end, text_end, repaired = unescape(data, value + 1, end, text, text_start)
             state = REPAIRED if repaired else GOOD
+            inside = value + 1, value_end - 1
         else:
             value_end = _value_end(data, value, end, max_depth - 1)
             leads_on = on_path and not is_text and load(field, field_at + key_size) == DOT
@@ -167,15 +168,16 @@ def _search_object(
                     state = GOOD
                     text_end = text_start
                     is_text = True
+                    inside = value, value
                 elif is_text and byte == OPEN_ARRAY:
                     state, text_end = _paragraphs(data, value, end, text, text_start)
+                    inside = value + 1, value_end - 1
                 elif is_text:
                     state = NOT_A_STRING
         if value_end < 0:
             return TOO_DEEP if value_end == _NESTED_TOO_DEEP else BROKEN, at, text_end, inside, cut, meta, inner
         byte, at = _peek(data, value_end, end)
         if is_text:
-            inside = (value, value) if _is_null(data, value, end) else (value + 1, value_end - 1)
             cut = (key, _peek(data, at + 1, end)[1]) if byte == COMMA else (previous_end, at)
         elif is_meta:
             meta = value, value_end

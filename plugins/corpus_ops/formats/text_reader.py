@@ -21,10 +21,8 @@ _DIVIDE_IT = 'if it holds many documents, set `divider` to the line between them
 
 
 def read_text(chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
-    dividers = divider_lines(source.settings)
-    spelled = b"|".join(re.escape(line.encode()) for line in dividers) if dividers else b"(?!)"
+    dividers = [line.encode() for line in divider_lines(source.settings)]
     # A divider is found by the line feed before it, so the first line is given one: it ends line 0.
-    pattern = re.compile(rb"\n[ \t]*+(?:%s)[ \t\r]*+(?=\n|\Z)" % spelled)
     chunks = chain([b"\n"], chunks)
     limit = RowLimit(source.memory, advice=_DIVIDE_IT)
     rest = memoryview(b"")
@@ -35,8 +33,8 @@ def read_text(chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
         is_whole_file = not more and line == 0
         has_lone_returns = is_whole_file and block.find(b"\n", 1) < 0
         content = block.replace(b"\r", b"\n") if has_lone_returns else block
-        cuts = [found.span() for found in pattern.finditer(content) if not more or found.end() < len(content)]
-        if is_whole_file and not cuts and "" not in dividers:
+        cuts = _divider_spans(content, dividers, is_last=not more)
+        if is_whole_file and not cuts and b"" not in dividers:
             del block[0]
             yield partial(_whole_file, block, source.name)
             return
@@ -55,6 +53,15 @@ def read_lines(head: bytes, chunks: Iterator[bytes], source: InputFile) -> Itera
     dividers = [line.encode() for line in divider_lines(source.settings)]
     for rows in cut_lines(chunks, RowLimit(source.memory)):
         yield partial(_each_line, rows, dividers, source.name)
+
+
+def _divider_spans(content: bytearray, dividers: list[bytes], is_last: bool) -> list[tuple[int, int]]:
+    """Each from the line feed before a divider to the one after it."""
+    present = b"|".join(re.escape(line) for line in dividers if line in content)
+    if not present and b"" not in dividers:
+        return []
+    found = re.finditer(rb"\n[ \t]*+(?:%s)[ \t\r]*+(?=\n%s)" % (present, rb"|\Z" if is_last else b""), content)
+    return [line.span() for line in found]
 
 
 def _pieces(content: bytearray, cuts: list[tuple[int, int]], line: int) -> tuple[list[bytes], list[int], int]:
