@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.csv_records import UNQUOTED, Dialect
+from corpus_ops.formats.csv_kernel import UNQUOTED
+from corpus_ops.formats.csv_records import Dialect
 from corpus_ops.formats.cutting import Rows
 from corpus_ops.formats.fields import fields_found
 from corpus_ops.formats.screening import utf8_fault

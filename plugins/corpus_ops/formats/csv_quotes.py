@@ -83,7 +83,8 @@ class Quotes:
 
 
 def _unpaired_quotes(block: bytes | bytearray, start: int, end: int) -> bool:
-    return (block.count(b'"', start, end) - block.count(b'\\"', start, end)) % 2 == 1
+    text = block[start:end].replace(b"\\\\", b"")
+    return (text.count(b'"') - text.count(b'\\"')) % 2 == 1
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:

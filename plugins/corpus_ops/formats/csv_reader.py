@@ -8,17 +8,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from corpus_ops.formats.csv_header import Header, given_header, read_header, stated_separator
+from corpus_ops.formats.csv_kernel import BACKSLASHED, DOUBLE, DOUBLE_OR_UNQUOTED, STRAY_QUOTE, UNQUOTED
 from corpus_ops.formats.csv_quotes import Quotes, SwallowedRows
-from corpus_ops.formats.csv_records import (
-    BACKSLASHED,
-    DOUBLE,
-    DOUBLE_OR_UNQUOTED,
-    STRAY_QUOTE,
-    UNQUOTED,
-    Dialect,
-    Records,
-    cut_records,
-)
+from corpus_ops.formats.csv_records import Dialect, Records, cut_records
 from corpus_ops.formats.documents import Batch, Parser
 from corpus_ops.formats.inputs import InputFile
 from corpus_ops.formats.screening import BROKEN, GOOD, gather, make_batch, mark_invalid_utf8, utf8_fault

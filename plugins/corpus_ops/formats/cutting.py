@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.json_rows import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.json_strings import SPACE, WIDTH, Bytes, Numbers
+from corpus_ops.formats.json_values import CLOSE_ARRAY, LINE_FEED, RETURN, TAB, find_values
 from corpus_ops.formats.row_limits import BATCH_ROWS, BLOCK_BYTES, RowLimit
 from corpus_ops.formats.sampling import PAUSE
 from corpus_ops.jit import helper, kernel

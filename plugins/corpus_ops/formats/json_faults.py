@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from corpus_ops.formats.fields import AS_RECORDS, chat_advice, is_chat, no_text_in_json
-from corpus_ops.formats.json_rows import find_values
+from corpus_ops.formats.json_values import find_values
 from corpus_ops.formats.row_limits import BLOCK_BYTES, MAX_DEPTH
 from corpus_ops.formats.screening import BY_COLUMNS, TOO_DEEP, utf8_fault
 

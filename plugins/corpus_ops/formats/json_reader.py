@@ -13,7 +13,8 @@ from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
 from corpus_ops.formats.documents import Batch, Parser
 from corpus_ops.formats.inputs import InputFile
 from corpus_ops.formats.json_faults import json_fault, parse_leniently
-from corpus_ops.formats.json_rows import CLOSE_ARRAY, OPEN_ARRAY, SplitRows, split_rows
+from corpus_ops.formats.json_rows import SplitRows, split_rows
+from corpus_ops.formats.json_values import CLOSE_ARRAY, OPEN_ARRAY
 from corpus_ops.formats.json_wrappers import cut_wrapped_rows, find_rows_field
 from corpus_ops.formats.row_limits import MAX_DEPTH, RowLimit
 from corpus_ops.formats.screening import BROKEN, BY_COLUMNS, REPAIRED, make_batch, mark_invalid_utf8

@@ -1,4 +1,4 @@
-"""Kernels that find JSON rows and part each into its text and its metadata.
+"""Kernels that part each JSON row into its text and its metadata.
 
 They check the text's string in full, and of the rest only that quotes and brackets pair up. What they leave
 unchecked they copy to the *residue*, a JSON array of the rows with their texts emptied, for a parser to judge.
@@ -8,18 +8,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, SPACE, Bytes, Numbers, closing_quote, unescape
+from corpus_ops.formats.json_strings import FAILED, QUOTE, SLACK, Bytes, Numbers, unescape
+from corpus_ops.formats.json_values import (
+    CLOSE_OBJECT,
+    COLON,
+    COMMA,
+    DOT,
+    NESTED_TOO_DEEP,
+    NULL,
+    OPEN_ARRAY,
+    OPEN_OBJECT,
+    end_of_value,
+    is_null,
+    paragraphs,
+    peek,
+    spells,
+)
 from corpus_ops.formats.screening import BROKEN, GOOD, NO_TEXT, NOT_A_STRING, REPAIRED, TOO_DEEP
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, memcpy, store
 from corpus_ops.texts import Texts
 
-COMMA, COLON, DOT, TAB, LINE_FEED, RETURN = b",:.\t\n\r"
-OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY = b"{}[]"
-_NULL = np.frombuffer(b"null", np.uint8)
-ANY_DEPTH = 1 << 62
 _META = np.frombuffer(b"meta", np.uint8)
-_NESTED_TOO_DEEP = -2
 
 
 @dataclass(slots=True)
@@ -44,86 +54,6 @@ def split_rows(data: Bytes, starts: Numbers, ends: Numbers, text_field: str, max
 
 
 @helper
-def _peek(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """The next byte that is no whitespace, and its place; 0 at the end."""
-    while at < end:
-        byte = load(data, at)
-        if byte != SPACE and byte != LINE_FEED and byte != RETURN and byte != TAB:
-            return byte, at
-        at += 1
-    return 0, end
-
-
-@helper
-def _value_end(data: Bytes, at: int, end: int, max_depth: int) -> int:
-    """The place after the value at `at`; FAILED if it reaches past `end`."""
-    depth = 0
-    while at < end:
-        byte = load(data, at)
-        closes = (byte == CLOSE_OBJECT) | (byte == CLOSE_ARRAY)
-        if depth == 0 and (closes or byte == COMMA or byte <= SPACE):
-            return at
-        if (byte == OPEN_OBJECT) | (byte == OPEN_ARRAY):
-            depth += 1
-            if depth > max_depth:
-                return _NESTED_TOO_DEEP
-        elif closes or byte == QUOTE:
-            if closes:
-                depth -= 1
-            else:
-                at = closing_quote(data, at + 1, end)
-            if depth == 0 and at < end:
-                return at + 1
-        at += 1
-    return FAILED
-
-
-@helper
-def _spells(key: Bytes, at: int, size: int, name: Bytes, name_at: int) -> bool:
-    same = 0
-    while same < size and name_at + same < len(name) and load(key, at + same) == load(name, name_at + same):
-        same += 1
-    return same == size
-
-
-@helper
-def _is_null(data: Bytes, at: int, end: int) -> bool:
-    return at + len(_NULL) <= end and _spells(data, at, len(_NULL), _NULL, 0)
-
-
-@helper
-def _paragraphs(data: Bytes, at: int, end: int, text: Bytes, text_start: int) -> tuple[int, int]:
-    """Unescape the strings of the array at `at` into `text`, with a blank line between. Nulls are left out.
-
-    Returns the state and the text's end.
-    """
-    state = GOOD
-    text_end = text_start
-    is_first = True
-    if _peek(data, at + 1, end)[0] == CLOSE_ARRAY:
-        return state, text_end
-    byte = COMMA
-    while byte == COMMA:
-        byte, at = _peek(data, at + 1, end)
-        if _is_null(data, at, end):
-            at += len(_NULL)
-        elif byte == QUOTE:
-            if not is_first:
-                store(text, text_end, LINE_FEED)
-                store(text, text_end + 1, LINE_FEED)
-                text_end += 2
-            is_first = False
-            at, text_end, repaired = unescape(data, at + 1, end, text, text_end)
-            if at == FAILED:
-                return BROKEN, text_start
-            state = REPAIRED if repaired else state
-        else:
-            return NOT_A_STRING, text_start
-        byte, at = _peek(data, at, end)
-    return (state, text_end) if byte == CLOSE_ARRAY else (BROKEN, text_start)
-
-
-@helper
 def _search_object(
     data: Bytes, at: int, end: int, field: Bytes, field_at: int, max_depth: int, text: Bytes, text_start: int
 ) -> tuple[int, int, int, tuple[int, int], tuple[int, int], tuple[int, int], tuple[int, int]]:
@@ -140,45 +70,45 @@ def _search_object(
     previous_end = at + 1
     byte = COMMA
     while byte == COMMA:
-        byte, key = _peek(data, at + 1, end)
+        byte, key = peek(data, at + 1, end)
         if byte != QUOTE:
             break
         at, key_end, _ = unescape(data, key + 1, end, text, text_end)  # the room after the text is free
         if at == FAILED:
             break
-        byte, at = _peek(data, at, end)
+        byte, at = peek(data, at, end)
         if byte != COLON:
             break
-        byte, value = _peek(data, at + 1, end)
+        byte, value = peek(data, at + 1, end)
         key_size = key_end - text_end
-        on_path = _spells(text, text_end, key_size, field, field_at)
+        on_path = spells(text, text_end, key_size, field, field_at)
         is_text = on_path and field_at + key_size == len(field)
-        is_meta = not is_text and key_size == len(_META) and _spells(text, text_end, key_size, _META, 0)
+        is_meta = not is_text and key_size == len(_META) and spells(text, text_end, key_size, _META, 0)
         if is_text and byte == QUOTE:
             value_end, text_end, repaired = unescape(data, value + 1, end, text, text_start)
             state = REPAIRED if repaired else GOOD
             inside = value + 1, value_end - 1
         else:
-            value_end = _value_end(data, value, end, max_depth - 1)
+            value_end = end_of_value(data, value, end, max_depth - 1)
             leads_on = on_path and not is_text and load(field, field_at + key_size) == DOT
             if leads_on and byte == OPEN_OBJECT:
                 inner = value, field_at + key_size + 1
             elif is_text or (leads_on and state == NO_TEXT):
-                if value_end == value + len(_NULL) and _is_null(data, value, end):
+                if value_end == value + len(NULL) and is_null(data, value, end):
                     state = GOOD
                     text_end = text_start
                     is_text = True
                     inside = value, value
                 elif is_text and byte == OPEN_ARRAY:
-                    state, text_end = _paragraphs(data, value, end, text, text_start)
+                    state, text_end = paragraphs(data, value, end, text, text_start)
                     inside = value + 1, value_end - 1
                 elif is_text:
                     state = NOT_A_STRING
         if value_end < 0:
-            return TOO_DEEP if value_end == _NESTED_TOO_DEEP else BROKEN, at, text_end, inside, cut, meta, inner
-        byte, at = _peek(data, value_end, end)
+            return TOO_DEEP if value_end == NESTED_TOO_DEEP else BROKEN, at, text_end, inside, cut, meta, inner
+        byte, at = peek(data, value_end, end)
         if is_text:
-            cut = (key, _peek(data, at + 1, end)[1]) if byte == COMMA else (previous_end, at)
+            cut = (key, peek(data, at + 1, end)[1]) if byte == COMMA else (previous_end, at)
         elif is_meta:
             meta = value, value_end
         previous_end = value_end
@@ -219,7 +149,7 @@ def _split_rows(
         store(residue_offsets, row, residue_at)
         if row == len(starts):
             return
-        byte, start = _peek(data, load(starts, row), load(ends, row))
+        byte, start = peek(data, load(starts, row), load(ends, row))
         state = BROKEN
         at = row_end = start
         field_at = 0
@@ -229,7 +159,7 @@ def _split_rows(
             )
             if at == start:
                 row_end = end
-                if state != TOO_DEEP and state != BROKEN and _peek(data, end, load(ends, row))[1] < load(ends, row):
+                if state != TOO_DEEP and state != BROKEN and peek(data, end, load(ends, row))[1] < load(ends, row):
                     state = BROKEN
             if state <= REPAIRED:
                 if at == start and own_meta[1]:
@@ -246,24 +176,3 @@ def _split_rows(
             at, field_at = inner
         store(states, row, state)
         row += 1
-
-
-@kernel
-def find_values(data: Bytes, at: int, starts: Numbers, ends: Numbers) -> tuple[int, int]:
-    """Find whole values, parted by commas or whitespace, until a closing bracket or the end of the data or arrays.
-
-    Returns their count and where the search stopped.
-    """
-    count = 0
-    while True:
-        byte, at = _peek(data, at, len(data))
-        if byte == COMMA:
-            at += 1
-            continue
-        end = _value_end(data, at, len(data), ANY_DEPTH)
-        if end <= at or count == len(starts):
-            return count, at
-        store(starts, count, at)
-        store(ends, count, end)
-        at = end
-        count += 1

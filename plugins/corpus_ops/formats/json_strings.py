@@ -65,12 +65,14 @@ def escape(source: Bytes, at: int, end: int, target: Bytes, to: int, room: int) 
     """Write a text as `json.dumps(ensure_ascii=False)` does. Returns its end, or FAILED if that is past `room`."""
     while to + end - at <= room:
         size = plain_run(source, at, end, target, to)
-        at, to = at + size, to + size
+        at = at + size
+        to = to + size
         if at == end:
             return to
         byte = load(source, at)
         store64(target, to, load(_ESCAPE, byte))
-        at, to = at + 1, to + load(_ESCAPE_SIZE, byte)
+        at = at + 1
+        to = to + load(_ESCAPE_SIZE, byte)
     return FAILED
 
 
@@ -85,15 +87,20 @@ def _code_unit(source: Bytes, at: int, end: int) -> int:
 
 @helper
 def _put_utf8(target: Bytes, to: int, code: int) -> int:
-    last, second_last = code & 63, code >> 6 & 63
+    last = code & 63
+    second_last = code >> 6 & 63
     if code < 0x80:
-        word, size = code, 1
+        word = code
+        size = 1
     elif code < 0x800:
-        word, size = 0x80C0 | code >> 6 | last << 8, 2
+        word = 0x80C0 | code >> 6 | last << 8
+        size = 2
     elif code < 0x10000:
-        word, size = 0x8080E0 | code >> 12 | second_last << 8 | last << 16, 3
+        word = 0x8080E0 | code >> 12 | second_last << 8 | last << 16
+        size = 3
     else:
-        word, size = 0x808080F0 | code >> 18 | (code >> 12 & 63) << 8 | second_last << 16 | last << 24, 4
+        word = 0x808080F0 | code >> 18 | (code >> 12 & 63) << 8 | second_last << 16 | last << 24
+        size = 4
     store64(target, to, word)
     return to + size
 
@@ -108,7 +115,8 @@ def unescape(source: Bytes, at: int, end: int, target: Bytes, to: int) -> tuple[
     repaired = False
     while True:
         size = plain_run(source, at, end, target, to)
-        at, to = at + size, to + size
+        at = at + size
+        to = to + size
         if at < end and load(source, at) == QUOTE:
             return at + 1, to, repaired
         if at + 1 >= end or load(source, at) != BACKSLASH:
@@ -116,7 +124,8 @@ def unescape(source: Bytes, at: int, end: int, target: Bytes, to: int) -> tuple[
         byte = load(_UNESCAPED, load(source, at + 1))
         if byte:
             store(target, to, byte)
-            at, to = at + 2, to + 1
+            at = at + 2
+            to = to + 1
             continue
         code = _code_unit(source, at, end)
         if code < 0:
@@ -128,8 +137,10 @@ def unescape(source: Bytes, at: int, end: int, target: Bytes, to: int) -> tuple[
                 code = 0x10000 + ((code - _HIGH_SURROGATES) << 10) + following - _LOW_SURROGATES
                 continue
             if _HIGH_SURROGATES <= code < _PAST_SURROGATES:
-                code, repaired = QUESTION_MARK, True
-            to, code = _put_utf8(target, to, code), following
+                code = QUESTION_MARK
+                repaired = True
+            to = _put_utf8(target, to, code)
+            code = following
 
 
 @helper

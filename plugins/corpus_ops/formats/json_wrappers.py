@@ -9,7 +9,8 @@ import ujson
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, next_block
-from corpus_ops.formats.json_rows import find_values, split_rows
+from corpus_ops.formats.json_rows import split_rows
+from corpus_ops.formats.json_values import find_values
 from corpus_ops.formats.row_limits import BATCH_ROWS, BLOCK_BYTES, MAX_DEPTH, RowLimit
 from corpus_ops.formats.sampling import PAUSE
 from corpus_ops.formats.screening import REPAIRED

@@ -8,8 +8,9 @@ from corpus_ops.errors import DamagedError
 from corpus_ops.formats.cutting import line_bounds
 from corpus_ops.formats.documents import Documents
 from corpus_ops.formats.frames import compress_frame, decompress_frame, iter_rows
-from corpus_ops.formats.json_rows import ANY_DEPTH, split_rows
+from corpus_ops.formats.json_rows import split_rows
 from corpus_ops.formats.json_strings import FAILED, SLACK, Bytes, Numbers, escape, written_escaped
+from corpus_ops.formats.json_values import ANY_DEPTH
 from corpus_ops.jit import kernel
 from corpus_ops.jit.intrinsics import load, memcpy
 
@@ -20,7 +21,8 @@ _FRAMING = len(_BEFORE) + len(_BETWEEN) + len(_AFTER)
 
 
 def encode_rows(documents: Documents) -> Bytes:
-    text, meta = documents.text, documents.meta
+    text = documents.text
+    meta = documents.meta
     write = partial(_encode_rows, text.data, text.offsets, meta.data, meta.offsets)
     return written_escaped(text.nbytes, meta.nbytes + _FRAMING * len(text), write)
 

@@ -89,13 +89,17 @@ def _mark_empty(text: Bytes, offsets: Numbers, states: Bytes) -> int:
     """Returns the count of rows that stay GOOD."""
     good = 0
     for row in range(len(states)):
-        at, end = load(offsets, row), load(offsets, row + 1)
+        at = load(offsets, row)
+        end = load(offsets, row + 1)
         while at < end and load(states, row) <= REPAIRED:
-            code, size = load(text, at) + 0, 1
+            code = load(text, at) + 0
+            size = 1
             if code >= 0xE0:
-                code, size = (code & 31) << 12 | (load(text, at + 1) & 63) << 6 | load(text, at + 2) & 63, 3
+                code = (code & 31) << 12 | (load(text, at + 1) & 63) << 6 | load(text, at + 2) & 63
+                size = 3
             elif code >= 0xC0:
-                code, size = (code & 31) << 6 | load(text, at + 1) & 63, 2
+                code = (code & 31) << 6 | load(text, at + 1) & 63
+                size = 2
             if code >= len(_IS_SPACE) or not load(_IS_SPACE, code):  # which takes in all of four bytes
                 break
             at += size
