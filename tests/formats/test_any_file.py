@@ -120,6 +120,7 @@ def test_a_bomb_is_refused_before_it_is_unpacked(kind):
         (ROW.decode().encode("utf-16"), "a.jsonl", 'encoding = "utf-16"'),
         (ROW.decode().encode("utf-16-be"), "a.txt", 'encoding = "utf-16-be"'),
         (ROW.decode().encode("utf-32"), "a.csv", 'encoding = "utf-32"'),
+        (COMPRESSORS["gz"](ROW), "a.tar", r"end its name in \.gz"),
         (b"version https://git-lfs.github.com/spec/v1\n", "a.txt", "git lfs pull"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -8,6 +8,7 @@ def test_a_text_file_is_one_document():
     result = read(b"\xef\xbb\xbf<html>one\r\n\r\ntwo\x0c\n", 'd/\udce9"é.txt')
     assert (result.texts, result.metas) == (["<html>one\n\ntwo\x0c\n"], ['{"file":"d/\\udce9\\"é.txt"}'])
     assert read(b"one\rtwo", "a.txt").texts == ["one\ntwo"]
+    assert read(b"say <|endoftext|>\n", "a.txt").texts == ["say <|endoftext|>\n"]
     assert read(b"", "a.txt").empty_lines == [1]
     [rejected] = read(b"caf\xe9\r\n", "a.txt").rejected
     assert rejected.raw == b"caf\xe9\r\n"

@@ -10,13 +10,15 @@ import numpy as np
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.archive_members import Member, tar_members, zip_members
+from corpus_ops.formats.decoding import refuse_other_content
 from corpus_ops.formats.documents import Batch, Documents, Parser
-from corpus_ops.formats.inputs import ChunkFile, InputFile, spooled
+from corpus_ops.formats.inputs import ChunkFile, InputFile, first_bytes, spooled
 from corpus_ops.formats.member_choice import MemberChoice, refuse_table
 from corpus_ops.formats.row_limits import MAX_NESTED_ARCHIVES, UnpackLimit
 from corpus_ops.texts import Texts
 
 _PASSED_OVER_PER_BATCH = 4096
+_HEAD_BYTES = 48  # enough to tell compressed data, which `tar -z` writes under any name
 
 ReadFile = Callable[[InputFile], Iterator[Parser]]
 
@@ -61,6 +63,8 @@ def _read_tar(source: InputFile, limit: UnpackLimit, read_file: ReadFile) -> Ite
         source.file.seek(position)
         return paths
 
+    if not source.compression:
+        refuse_other_content(first_bytes(source.file, _HEAD_BYTES))
     may_list = source.sample is None or source.sample.may_list_members
     choice = MemberChoice(all_paths if may_list else None, takes_any_name=source.settings.format is not None)
     return _read_members(source, "tar", tar_members(source, limit), choice, read_file)

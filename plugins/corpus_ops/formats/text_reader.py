@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -33,18 +33,20 @@ def read_text(chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
         is_whole_file = not more and line == 0
         has_lone_returns = is_whole_file and block.find(b"\n", 1) < 0
         content = block.replace(b"\r", b"\n") if has_lone_returns else block
-        cuts = _divider_spans(content, dividers, is_last=not more)
-        if is_whole_file and not cuts and b"" not in dividers:
+        dividing = _divider_spans(content, dividers, is_last=not more)
+        first = list(islice(dividing, 1))
+        if is_whole_file and not first and b"" not in dividers:
             del block[0]
             yield partial(_whole_file, block, source.name)
             return
-        if not more:
-            cuts.append((len(content), len(content)))
-        pieces, lines, line = _pieces(content, cuts, line)
-        for start in range(0, len(pieces), BATCH_ROWS):
-            batch = slice(start, start + BATCH_ROWS)
-            yield partial(_each_piece, pieces[batch], lines[batch], source.name)
-        rest = memoryview(block)[cuts[-1][1] if cuts else 0 :]
+        cuts = chain(first, dividing, [] if more else [(len(content), len(content))])
+        start = 0
+        while some_cuts := list(islice(cuts, BATCH_ROWS)):
+            pieces, lines, line = _pieces(content, start, some_cuts, line)
+            start = some_cuts[-1][1]
+            if pieces:
+                yield partial(_each_piece, pieces, lines, source.name)
+        rest = memoryview(block)[start:]
 
 
 def read_lines(head: bytes, chunks: Iterator[bytes], source: InputFile) -> Iterator[Parser]:
@@ -55,21 +57,22 @@ def read_lines(head: bytes, chunks: Iterator[bytes], source: InputFile) -> Itera
         yield partial(_each_line, rows, dividers, source.name)
 
 
-def _divider_spans(content: bytearray, dividers: list[bytes], is_last: bool) -> list[tuple[int, int]]:
+def _divider_spans(content: bytearray, dividers: list[bytes], is_last: bool) -> Iterator[tuple[int, int]]:
     """Each from the line feed before a divider to the one after it."""
     present = b"|".join(re.escape(line) for line in dividers if line in content)
     if not present and b"" not in dividers:
-        return []
+        return
     found = re.finditer(rb"\n[ \t]*+(?:%s)[ \t\r]*+(?=\n%s)" % (present, rb"|\Z" if is_last else b""), content)
-    return [line.span() for line in found]
+    yield from (line.span() for line in found)
 
 
-def _pieces(content: bytearray, cuts: list[tuple[int, int]], line: int) -> tuple[list[bytes], list[int], int]:
+def _pieces(
+    content: bytearray, start: int, cuts: list[tuple[int, int]], line: int
+) -> tuple[list[bytes], list[int], int]:
     """What lies before each cut, without the blank lines around it; the lines where those start; and the last line."""
     pieces: list[bytes] = []
     lines: list[int] = []
     view = memoryview(content)
-    start = 0
     for end, after in cuts:
         piece = bytes(view[start:end])
         if text_end := len(piece.rstrip(b" \t\r\n")):
