@@ -76,6 +76,7 @@ def test_pages_of_rows_are_read_by_the_setting_that_is_named():
         ({"columns": ["text"], "index": [0], "data": [["one"]]}, 'orient="split"'),
         ({"0": {"text": "one"}, "1": {"text": "two"}}, "a key for each row"),
         ([[1, "one"]], "values have no names.*an? JSON object for each row"),
+        ([ROWS], "an array of rows where one row should be"),
         (["one"], 'save each row as {"text"'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

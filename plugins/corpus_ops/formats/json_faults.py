@@ -45,8 +45,10 @@ def json_fault(raw: bytes, state: int, text_field: str, is_jsonl: bool) -> str:
         return f"an array of {chat_advice(text_field)}"
     if not isinstance(row, list):
         return f'a JSON value that is not an object with fields: save each row as {{"{text_field}": ...}}'
-    if is_jsonl and row and isinstance(row[0], dict):
-        return 'a JSON array, not an object: if the file is one array of rows, set `format = "json"`'
+    if row and isinstance(row[0], dict):
+        if is_jsonl:
+            return 'a JSON array, not an object: if the file is one array of rows, set `format = "json"`'
+        return "an array of rows where one row should be: nothing may come before the array, or enclose it"
     return f"a JSON array, whose values have no names, not an object: {AS_RECORDS}"
 
 
