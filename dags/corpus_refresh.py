@@ -11,6 +11,7 @@ from airflow.sdk import DAG
 
 from corpus_ops.operators import (
     BadDropsOperator,
+    CurateOperator,
     DedupOperator,
     DownloadOperator,
     PublishOperator,
@@ -34,13 +35,14 @@ with DAG(
     default_args={"form": True, "retries": 4, "retry_delay": timedelta(seconds=5), "retry_exponential_backoff": 4},
 ) as dag:
     download = DownloadOperator(task_id="download", recipe=recipe)
+    curate = CurateOperator(task_id="curate", recipe=recipe)
     dedup = DedupOperator(task_id="dedup", recipe=recipe)
     shuffle = ShuffleOperator(task_id="shuffle", recipe=recipe)
     train_tokenizer = TrainTokenizerOperator(task_id="train_tokenizer", recipe=recipe)
     tokenize = TokenizeOperator(task_id="tokenize", recipe=recipe)
     publish = PublishOperator(task_id="publish", recipe=recipe)
 
-    download >> dedup >> shuffle >> train_tokenizer >> tokenize >> publish
+    download >> curate >> dedup >> shuffle >> train_tokenizer >> tokenize >> publish
 
-    # Skipped on a good night. Otherwise it fails the run, once the good drops are out.
+    # Skipped on a good night. Otherwise it fails the run, once the good drops are out. Clear it after mending.
     publish >> BadDropsOperator(task_id="bad_drops")

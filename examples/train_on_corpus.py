@@ -12,7 +12,9 @@ def train_on_corpus():
     @task
     def train(triggering_asset_events=None):
         # A backfill can publish several snapshots before this run starts; the last holds all their drops.
-        published = max(triggering_asset_events[CORPUS], key=lambda event: event.timestamp).extra
+        published = max((event.extra for event in triggering_asset_events[CORPUS]), key=lambda extra: extra["move"])
+        if published["provisional"]:
+            print("The tokenizer is provisional: a later snapshot will have other token ids.")
         print(f"Training on {published['tokens']:,} tokens in {published['snapshot']}")
         return published["snapshot"]
 

@@ -14,6 +14,7 @@ from corpus_ops.stages.request import STAGES, Request
 
 if TYPE_CHECKING:
     from corpus_ops.stages.handoff import Handoff
+    from corpus_ops.store.log import Log
     from corpus_ops.store.store import Store
 
 __all__ = ["STAGES", "Outcome", "open_store", "read_outcome", "run_stage", "run_stages"]
@@ -24,6 +25,7 @@ class Outcome:
     uri: str  # of the handoff after this stage
     up_to_date: bool  # download found nothing to do, or publish found that another run had set the tag to this snapshot
     problems: list[str]  # what was left out, and why
+    notices: list[str]
     summary: dict[str, Any] | None  # after publish, or with nothing to do; its "snapshot" is None if the tag has none
 
     def raise_problems(self) -> None:
@@ -54,7 +56,7 @@ def run_stage(stage: str, request: Request, upstream: str | None, display: Displ
             except PermanentError:
                 expect_next_task(store, request.run_id, request.activity, expected=False)
                 raise
-            outcome = _outcome(store, *write_handoff(run, result))
+            outcome = _outcome(request, run.log, *write_handoff(run, result))
             expect_next_task(store, request.run_id, request.activity, expected=outcome.summary is None)
             return outcome
 
@@ -70,16 +72,17 @@ def run_stages(request: Request, display: Display = log_lines) -> Outcome:
         result = build(run, STAGES[0], None)
         if not (isinstance(result, Downloaded) and result.up_to_date):
             result = build(run, STAGES[-1], result)
-        return _outcome(store, *write_handoff(run, result))
+        return _outcome(request, run.log, *write_handoff(run, result))
 
 
 def read_outcome(request: Request, uri: str) -> Outcome:
     from corpus_ops.stages.handoff import read_handoff
+    from corpus_ops.store.log import Log
 
     store = open_store(request)
     if (handoff := read_handoff(store, uri)) is None:
         raise SettingsError(f"{uri} is not the result of a stage in the store {store.root}")
-    return _outcome(store, uri, handoff)
+    return _outcome(request, Log(store, handoff.corpus, handoff.tag), uri, handoff)
 
 
 def open_store(request: Request) -> "Store":
@@ -96,9 +99,10 @@ def _using_store(request: Request) -> Iterator["Store"]:
         raise TransientError(f"cannot read or write the store {request.recipe.store}: {error}") from error
 
 
-def _outcome(store: "Store", uri: str, handoff: "Handoff") -> Outcome:
+def _outcome(request: Request, log: "Log", uri: str, handoff: "Handoff") -> Outcome:
     from corpus_ops.stages.summary import summarize
 
     is_finished = handoff.up_to_date or handoff.result.stage == STAGES[-1]
-    summary = summarize(store, handoff) if is_finished else None
-    return Outcome(uri=uri, up_to_date=handoff.up_to_date, problems=handoff.notes.problems, summary=summary)
+    summary = summarize(log, handoff, request.run_id) if is_finished else None
+    notes = handoff.notes
+    return Outcome(uri, up_to_date=handoff.up_to_date, problems=notes.problems, notices=notes.notices, summary=summary)

@@ -1,6 +1,7 @@
 """The DAG on the services of docker-compose.yml, with PostgreSQL and LocalExecutor. All tests share one Airflow."""
 
 import json
+import re
 import shutil
 import signal
 from datetime import UTC, datetime, timedelta
@@ -8,10 +9,15 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
+from corpus_ops import Snapshot
 from corpus_ops.cli.embedded.processes import stop_trees
+from corpus_ops.errors import SettingsError
 from corpus_ops.pipeline import STAGES, read_outcome
 from corpus_ops.recipe import Recipe
 from corpus_ops.stages.request import Request
+from corpus_ops.store.log import Log
+from corpus_ops.store.moves import moves_of
+from corpus_ops.store.store import Store
 from support.airflow_api import DAG, Api, wait_for
 from support.airflow_compose import ROOT, Compose
 from support.airflow_corpus import output_hashes, run_command, write_drop, write_recipe
@@ -31,6 +37,30 @@ cluster = "tcp://127.0.0.1:{dask_port}"
 sources = [{{ name = "web", uri = "{url}", conn_id = "web" }}]
 shuffle.partitions = 2
 tokenizer.vocab_size = 500
+"""
+BOOKS = """
+name = "books"
+store = "books-store"
+workers = 1
+sources = [{ name = "web", uri = "drops/2024-03-01" }]
+tokenizer.kind = "bytes"
+"""
+# As the first release documented it, without a curate task.
+RELEASED_EXAMPLE = """
+from airflow.sdk import DAG, chain
+from corpus_ops import operators
+
+with DAG("books"):
+    shared = {"recipe": "/etc/corpus/books.toml", "tag": "{{ dag_run.conf.get('tag', 'latest') }}"}
+    chain(
+        operators.DownloadOperator(task_id="download", **shared),
+        operators.DedupOperator(task_id="dedup", **shared),
+        operators.ShuffleOperator(task_id="shuffle", **shared),
+        operators.TrainTokenizerOperator(task_id="train_tokenizer", **shared),
+        operators.TokenizeOperator(task_id="tokenize", **shared),
+        operators.PublishOperator(task_id="publish", **shared),
+        operators.BadDropsOperator(task_id="bad_drops"),
+    )
 """
 
 
@@ -56,6 +86,11 @@ def compose(tmp_path_factory, site):
     (folder / "remote.toml").write_text(REMOTE.format(dask_port=compose.dask_port, url=url))
     for dag in "examples/train_on_corpus.py", "tests/support/airflow_user_dags.py":
         shutil.copy(ROOT / dag, compose.root / "opt/dags")
+    (folder / "books.toml").write_text(BOOKS)
+    documented = re.search(r"```python\n(from airflow.*?)```", (ROOT / "docs/airflow.md").read_text(), re.DOTALL)[1]
+    for name, code in ("documented", documented), ("released", RELEASED_EXAMPLE):
+        code = code.replace('"books"', f'"{name}"').replace("/etc/corpus", str(folder))
+        (compose.root / f"opt/dags/{name}.py").write_text(code)
     with compose.up():
         yield compose
 
@@ -66,7 +101,7 @@ def api(compose):
 
     def all_parsed():
         assert not api.get("importErrors")["import_errors"]
-        return api.get("dags")["total_entries"] == 4
+        return api.get("dags")["total_entries"] == 6
 
     wait_for(all_parsed, "the DAGs")
     return api
@@ -93,11 +128,13 @@ def newest_event(api):
 
 
 def test_a_backfill_takes_exactly_its_days_even_on_a_schedule_after_midnight(api, nights):
-    asked = [
-        next(record["event"] for record in run.log("download") if "Dates(" in record["event"]).partition("Dates")[2]
-        for run in api.runs(run_type="backfill")
-    ]
-    assert sorted(asked) == [f"(own='{day}', first='{day}', last='{day}')" for day in DAYS[:10]]
+    asked = [run.lines("download")[:2] for run in api.runs(run_type="backfill")]
+    assert sorted(asked) == [["Corpus: corpus, tag latest", f"Looks for: the drop of {day}"] for day in DAYS[:10]]
+
+
+def test_overlapping_runs_send_one_event_for_each_move(compose, api, nights):
+    moves = moves_of(Log(Store(str(compose.root / "store")), "corpus"))
+    assert sorted(event["extra"]["move"] for event in api.asset_events()) == [move.number for move in moves]
 
 
 def test_overlapping_runs_give_the_bytes_of_one_run_without_the_later_drop(compose, api, nights, tmp_path):
@@ -150,9 +187,10 @@ def test_a_cleared_task_does_not_find_its_own_documents_and_the_next_run_is_skip
     events = api.asset_events()
     idle = api.trigger().succeed()
     assert set(idle.states().values()) == {"skipped"}
-    assert "Nothing new" in idle.log("download")[-1]["reason"]
+    assert f"Nothing new: corpus:latest stays at snapshot {before['snapshot_id']}" in idle.lines("download")
     assert len(api.asset_events()) == len(events)
-    assert idle.report().raise_for_status().text == run.report().text
+    assert (idle.fact("tag"), run.fact("tag")) == ("latest did not move", "latest moved to this snapshot")
+    assert before["tokenizer"] in idle.fact("tokenizer") and before["partitions"][0] in idle.report().text
 
 
 def test_an_unknown_conf_key_fails_at_once_with_the_cause_last_in_the_log(api, nights):
@@ -160,7 +198,21 @@ def test_an_unknown_conf_key_fails_at_once_with_the_cause_last_in_the_log(api, n
     assert run.wait() == "failed"
     assert run.tasks()["download"]["try_number"] == 1
     assert run.cause("download").startswith("unknown conf key 'store'")
-    assert run.report().status_code == 404
+    assert run.lines("download")[2].startswith("Failed: unknown conf key 'store'")
+    assert max(map(len, run.lines("download"))) <= 100
+    assert "download failed: unknown conf key" in run.report().raise_for_status().text
+
+
+@pytest.mark.parametrize("dag", ["documented", "released"])
+def test_the_operator_examples_of_the_docs_publish(api, dag):
+    api.unpause(dag)
+    run = api.trigger(dag, tag=dag).succeed()
+    assert ("curate" in run.states()) == (dag == "documented")
+    assert run.rendered("publish")["tag"] == dag
+    assert Snapshot.open(run.xcoms("publish")["return_value"]).counts["kept"] == 30
+    with pytest.raises(SettingsError, match="names no snapshot"):
+        Snapshot.open(run.xcoms("dedup")["return_value"])
+    assert api.asset_events()[-1]["name"] == f"corpus/books/{dag}"
 
 
 def test_a_timeout_or_a_kill_leaves_no_child(compose, api):
@@ -212,7 +264,7 @@ def test_a_users_dag_whose_tasks_share_only_an_s3_store_and_keep_its_secrets(com
 
     (event,) = [event for event in api.asset_events() if event["source_run_id"] == run.id]
     assert event["name"] == "corpus/remote/v1"
-    assert event["extra"]["tokens"] == compose.first_drop["tokens"]
+    assert event["extra"]["documents"] == compose.first_drop["documents"]
     assert "<html" in run.report().raise_for_status().text
     assert all(run.xcoms(task)["return_value"].startswith("s3://corpora/store/") for task in run.states())
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from corpus_ops import Snapshot
 from support.airflow_api import DAG, wait_for
 from support.airflow_corpus import write_drop
 from support.airflow_ui import COMMAND, running_ui
@@ -90,16 +92,20 @@ def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
     page.get_by_test_id("trigger-dag-submit").click()
 
     (run,) = wait_for(api.runs, "the run")
-    page.goto("about:blank")  # a page that refreshes itself would take a core
+    page.get_by_role("link", name="Corpus report").click()
+    tab = page.frame_locator("iframe")
+    expect(tab.locator("#run")).to_contain_text("Running")
+    expect(tab.locator("#run")).to_contain_text("latest moved to this snapshot", timeout=400_000)
     run.succeed()
     (event,) = api.asset_events()
     assert re.fullmatch(r"corpus/mine-\w+/latest", event["name"])
     assert event["extra"]["documents"]["kept"] == 31
     assert len(list(folder.glob("store/partitions/*/train/*"))) == 3
 
-    page.goto(f"{api.url}/dags/{DAG}/runs/{run.id}")
-    page.get_by_role("link", name="Corpus report").click()
-    expect(page.frame_locator("iframe").locator("body")).to_contain_text(f"{event['extra']['tokens']:,}")
+    snapshot = Snapshot.open(folder / "store", corpus=event["extra"]["corpus"])
+    for path in snapshot.partitions[0], snapshot.token_files[0], snapshot.summary["tokenizer"]:
+        expect(tab.locator("#run .facts")).to_contain_text(str(Path(path).parent))
+    expect(tab.locator(".tiles")).to_contain_text(f"{event['extra']['tokens']:,}")
     screenshot(page, "report")
 
     link = api.get(f"{run.path}/taskInstances/publish/links")["extra_links"]["Corpus report"]
@@ -107,7 +113,35 @@ def test_trigger_through_the_form_and_read_the_report(ui, folder, page):
     assert response.ok and response.headers["content-security-policy"].startswith("sandbox;")
     assert page.evaluate("window.origin") == "null"
     assert page.locator("script, img").count() == 0
-    assert httpx.get(api.url + link, trust_env=False).status_code == 401
+
+    for stale_cookies in [], [{"name": "_token", "value": "of.another.airflow", "url": api.url}]:
+        page.context.clear_cookies()
+        page.context.add_cookies(stale_cookies)
+        page.goto(api.url + link)
+        log_in(page, api)
+        expect(page.locator("#run")).to_contain_text(snapshot.id)
+
+
+def test_an_experiment_shows_its_own_values_and_a_provisional_tokenizer(ui):
+    _, api = ui
+    run = api.trigger(seed=7, vocab_size=1_000_000, retrain=True).succeed()
+    rendered, event = run.rendered("publish"), api.asset_events()[-1]["extra"]
+    assert rendered["tag"] == event["tag"] and rendered["tag"].startswith("form-")
+    assert rendered["retrain"] is True and rendered["form_settings"]["shuffle.seed"] == 7
+    assert rendered["upstream"] == run.xcoms("tokenize")["return_value"]
+    assert run.fact("tag") == f"{event['tag']} moved to this snapshot; latest did not move"
+    assert f"Tag: {run.fact('tag')}" in run.lines("publish")
+    assert event["provisional"] and "<dd>provisional" in run.report().text.partition("</section>")[0]
+
+
+def test_a_typed_url_that_has_never_answered_is_not_retried(ui):
+    _, api = ui
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        run = api.trigger(source=f"http://127.0.0.1:{silent.getsockname()[1]}/part.jsonl")
+        assert run.wait() == "failed"
+    assert run.tasks()["download"]["try_number"] == 1
+    assert "It has never answered" in run.report().text
 
 
 def test_clicks_during_a_run_do_not_lock_the_database(ui, folder):
@@ -169,7 +203,7 @@ def test_it_listens_on_loopback_only_and_ctrl_c_stops_all_of_it(ui):
     process, api = ui
     children = psutil.Process(process.pid).children(recursive=True)
     pids = {child.pid for child in children}
-    listening = [socket.laddr for socket in psutil.net_connections() if socket.pid in pids and not socket.raddr]
+    listening = [each.laddr for each in psutil.net_connections() if each.pid in pids and not each.raddr]
     assert {address.ip for address in listening} == {"127.0.0.1"}
     assert len(listening) == 2 and httpx.URL(api.url).port in {address.port for address in listening}
 

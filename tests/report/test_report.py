@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from corpus_ops.pipeline import STAGES
 from corpus_ops.report import render_report
+from corpus_ops.report.page import Opening, render_opening
 from corpus_ops.report.wording import brief, percent
 from corpus_ops.store.outputs import Excerpt
 from support.report_manifests import TOKENIZER, manifest, nights, share
@@ -153,3 +154,15 @@ def test_it_imports_no_numpy():
     subprocess.run(
         [sys.executable, "-c", "import sys, corpus_ops.report; sys.exit('numpy' in sys.modules)"], check=True
     )
+
+
+def test_a_runs_opening_stands_first_and_keeps_its_text_as_text(browser):
+    text = "<img src=x>" + "y" * 500
+    opening = Opening(text, text, "failed", [text], [text], facts=[("tag", text)], files={"partitions": [text] * 600})
+    page = browser.new_page(offline=True, viewport={"width": 600, "height": 800})
+    for html in render_opening(opening), render_report(manifest(nights(2)), opening):
+        page.set_content(html)
+        assert page.locator("body > :first-child").inner_text().count(text) == 5
+        assert page.locator("img").count() == 0
+        assert page.locator("section").evaluate_all(OVERFLOWING) == []
+    assert 'id="run"' not in render_report(manifest(nights(2)))

@@ -1,5 +1,7 @@
 """Airflow's REST API, as far as the tests and benchmarks drive it."""
 
+import html
+import re
 import time
 import uuid
 from urllib.parse import quote
@@ -19,10 +21,10 @@ def wait_for(look, what, seconds=400, pause=0.3):
 
 
 class Api:
-    def __init__(self, url, password):
+    def __init__(self, url, password, user="admin"):
         self.url, self.password = url, password
         self.web = httpx.Client(base_url=url, timeout=120, trust_env=False)
-        login = self.web.post("/auth/token", json={"username": "admin", "password": password}).raise_for_status()
+        login = self.web.post("/auth/token", json={"username": user, "password": password}).raise_for_status()
         self.web.headers["Authorization"] = f"Bearer {login.json()['access_token']}"
 
     def call(self, method, path, **options):
@@ -43,6 +45,11 @@ class Api:
     def runs(self, dag=DAG, **query):
         found = self.get(f"dags/{dag}/dagRuns", order_by="id", **query)["dag_runs"]
         return [Run(self, dag, run["dag_run_id"]) for run in found]
+
+    def reparse(self, dag=DAG):
+        before = self.get(f"dags/{dag}")
+        self.web.put(f"/api/v2/parseDagFile/{before['file_token']}").raise_for_status()
+        wait_for(lambda: self.get(f"dags/{dag}")["last_parsed_time"] != before["last_parsed_time"], "the parse")
 
     def wait_for_backfills(self, dag=DAG):
         """Airflow refuses a backfill until it has noticed the end of the one before."""
@@ -67,7 +74,7 @@ class Run:
 
     def succeed(self):
         state = self.wait()
-        assert state == "success", {name: self.log(name)[-6:] for name, at in self.states().items() if at == "failed"}
+        assert state == "success", {name: self.lines(name) for name, at in self.states().items() if at == "failed"}
         return self
 
     def tasks(self):
@@ -94,6 +101,18 @@ class Run:
     def clear(self, task):
         body = {"dry_run": False, "only_failed": False, "include_downstream": True, "task_ids": [task]}
         self.api.call("POST", f"dags/{self.dag}/clearTaskInstances", json={"dag_run_id": self.id, **body})
+
+    def rendered(self, task):
+        return self.api.get(f"{self.path}/taskInstances/{task}")["rendered_fields"]
+
+    def lines(self, task):
+        """What the operator logged, and the last line, which may be Airflow's."""
+        *records, last = self.log(task)
+        return [record["event"] for record in records if "corpus_ops" in record.get("logger", "")] + [last["event"]]
+
+    def fact(self, name):
+        """A line of the opening of the run's tab."""
+        return html.unescape(re.search(f"<dt>{name.capitalize()}<dd>(.*?)</dd>", self.report().text, re.DOTALL)[1])
 
     def report(self):
         return self.api.web.get(f"/corpus-ops/reports/{self.dag}", params={"run_id": self.id})

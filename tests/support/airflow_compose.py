@@ -34,6 +34,7 @@ class Compose:
 
     def __init__(self, root, **variables):
         self.root, self.processes = root, []
+        self.settings = {}  # environment variables on top of the file's
         self.variables = {"CORPUS_FOLDER": "unused", **new_secrets(), **variables}
         self.api_port, self.postgres_port, self.dask_port = free_port(), free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.api_port}"
@@ -79,17 +80,19 @@ class Compose:
         return subprocess.run(command, capture_output=True, **self._container(name)).returncode == 0
 
     def _container(self, name):
-        own = {key: str(value) for key, value in self.services[name].get("environment", {}).items()}
+        settings = self.services[name].get("environment", {})
+        own = {key: str(value) for key, value in settings.items() if value is not None}  # the others are passed on
         own.pop("NUMBA_CACHE_DIR", None)  # the kernels that other tests have compiled will do
         outside = {key: value for key, value in os.environ.items() if not key.startswith("AIRFLOW")}
         here = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "tests")])),
             "AIRFLOW__API__HOST": "127.0.0.1",
             "AIRFLOW__API__PORT": str(self.api_port),
             "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
         }
-        return {"env": outside | own | here, "cwd": self.root / "airflow"}
+        return {"env": outside | own | here | self.settings, "cwd": self.root / "airflow"}
 
     @contextlib.contextmanager
     def _postgres(self):

@@ -7,7 +7,8 @@ import click
 
 from corpus_ops.basics.names import LATEST
 from corpus_ops.cli.options import json_option, load_recipe, parse_settings, recipe_option, store_option
-from corpus_ops.cli.output import print_fields, print_json, progress_display, snapshot_fields
+from corpus_ops.cli.output import print_fields, print_json, progress_display
+from corpus_ops.cli.run_outcome import headline, outcome_fields
 
 
 @click.command()
@@ -59,13 +60,5 @@ def run(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    if summary["snapshot"] is None:
-        click.echo("Nothing to do: there is no drop to take in, and none was taken in before.")
-        return
-    name = f"{summary['corpus']}:{summary['tag']}"
-    if summary["up_to_date"]:
-        click.secho(f"Nothing new: {name} stays at snapshot {summary['snapshot_id']}", bold=True)
-    else:
-        seconds = sum(summary["seconds"].values())
-        click.secho(f"Published {name} in {seconds:.1f} s: snapshot {summary['snapshot_id']}", bold=True)
-    print_fields(snapshot_fields(summary))
+    click.secho(headline(summary, timed=True), bold=True)
+    print_fields(outcome_fields(summary))

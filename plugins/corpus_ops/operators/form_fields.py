@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 from airflow.sdk import Param
 
-from corpus_ops.basics.redaction import redact
-from corpus_ops.recipe import Recipe
+from corpus_ops.operators.form_source import sources_text
+from corpus_ops.recipe import Recipe, Source
 from corpus_ops.recipe.reading import ReadSettings
 
 # Airflow's Backfill dialog shows the fields, and then sends none of them unless that box is ticked.
@@ -37,6 +37,7 @@ def _reading_fields() -> Iterator[tuple[str, Field]]:
 # The store, connections, steps, `url_list` and `tokenizer.pretrained` choose what is read or run, and must stay out.
 SETTINGS = {
     **dict(_reading_fields()),
+    "config": Field("sources.config", "Reading", "Config", "Which part of a data set on the Hub."),
     "max_rejected": Field("clean.max_rejected", "Reading", "Broken rows", "The share of a file that may be broken."),
     "seed": Field("shuffle.seed", "Shuffle", "Seed", "The same seed gives the same order."),
     "partitions": Field("shuffle.partitions", "Shuffle", "Partitions", "Files per drop, or per corpus."),
@@ -57,11 +58,10 @@ SWITCH = {"yes": True, "no": False}  # a checkbox could not be left empty
 
 def form_params(recipe: Recipe) -> dict[str, Param]:
     """The DAG's `params`. An empty field means the recipe's value."""
-    sources = ", ".join(f"{source.name} ({redact(source.uri)})" for source in recipe.sources)
     tag_hint = "Letters, digits, . _ and -, without spaces. Empty: latest, or a new tag if you change a setting."
     text = ["string", "null"]
     return {
-        "source": _param("Source", "Source", f"A file, folder, glob or URL. Empty: {sources}.", type=text),
+        "source": _param("Source", "Source", f"A file, folder, glob or URL. Empty: {sources_text(recipe)}.", type=text),
         **{
             name: _param(field.section, field.title, field.hint + _if_empty(recipe, field.key), **schema_of(name))
             for name, field in SETTINGS.items()
@@ -83,7 +83,7 @@ def _param(section: str, title: str, hint: str, default: Any = None, **schema: A
 def schema_of(name: str) -> dict[str, Any]:
     """The type of the field's recipe key, as a JSON Schema that Airflow can draw and that allows an empty field."""
     section, key = SETTINGS[name].key.split(".")
-    table = ReadSettings if section == "sources" else _type_of(Recipe, section)
+    table = Source if section == "sources" else _type_of(Recipe, section)
     schema = msgspec.json.schema(_PLAIN_TYPES.get(name) or _type_of(table, key))
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
     types = list(dict.fromkeys(choice.get("type", "string") for choice in choices))

@@ -19,32 +19,34 @@ _WAY_OUT = re.compile(r"(^|/)\.\.([/;?#]|$)|[\\\x00-\x1f]|::")
 
 def recipe_for_source(recipe: Recipe, typed: str, *, check_links: bool) -> Recipe:
     """The corpus of a source typed in the form. `check_links` needs the source's disk, which only `download` has."""
-    typed = next((source.uri for source in recipe.sources if source.name == typed), typed)
-    asked = recipe.with_sources([typed])
-    uri = asked.sources[0].uri
-    for source in recipe.sources:
-        if source.uri == uri:
-            return recipe if len(recipe.sources) == 1 else replace(asked, sources=(source,))
+    named = next((source for source in recipe.sources if source.name == typed), None)
+    asked = recipe.with_sources(named.addresses if named else [typed])
+    uri = asked.sources[0].addresses[0]
+    if whole := named or next((source for source in recipe.sources if source.addresses == (uri,)), None):
+        return recipe if len(recipe.sources) == 1 else replace(asked, sources=(whole,))
     owner = next((source for source in recipe.sources if _is_part_of(uri, source)), None)
     prefixes = [prefix for prefix in recipe.allowed_sources if _below(uri, prefix) is not None]
     if not owner and not prefixes:
-        raise SettingsError(f"the form may not read {redact(uri)}. {_what_is_allowed(recipe)}")
+        allowed = ", ".join(redact(prefix) for prefix in recipe.allowed_sources if prefix) or "none yet"
+        raise SettingsError(
+            f"the form may not read {redact(uri)}. It may read the recipe's sources: {sources_text(recipe)}; "
+            f"and what lies below its allowed_sources: {allowed}"
+        )
     if check_links and not is_url(uri):
-        folders = [*recipe.allowed_sources, *([owner.uri] if owner else [])]
+        folders = [*recipe.allowed_sources, *(owner.addresses if owner else ())]
         _check_links(uri, [Path(folder).resolve() for folder in folders if folder and not is_url(folder)])
-    return replace(asked, sources=(replace(owner, uri=uri, sha256=None),)) if owner else asked
+    return replace(asked, sources=(replace(owner, uri=uri, sha256=None, closed=False),)) if owner else asked
 
 
-def _what_is_allowed(recipe: Recipe) -> str:
-    sources = ", ".join(f"{source.name} ({redact(source.uri)})" for source in recipe.sources) or "none"
-    prefixes = ", ".join(redact(prefix) for prefix in recipe.allowed_sources if prefix) or "none yet"
-    return f"It may read the recipe's sources: {sources}; and what lies below its allowed_sources: {prefixes}"
+def sources_text(recipe: Recipe) -> str:
+    shown = [f"{source.name} ({', '.join(map(redact, source.addresses))})" for source in recipe.sources]
+    return ", ".join(shown) or "none"
 
 
 def _is_part_of(uri: str, source: Source) -> bool:
-    """Inside a source that is a folder, and not one of the hidden files that the source passes over."""
-    rest = _below(uri, source.uri)
-    return rest is not None and not source.uri.startswith("http") and not re.search(r"(^|/)[._]", rest)
+    """One of its addresses, or inside one that is a folder, and none of the hidden files that it passes over."""
+    rests = [_below(uri, address) for address in source.addresses if not address.startswith("http")]
+    return uri in source.addresses or any(rest is not None and not re.search(r"(^|/)[._]", rest) for rest in rests)
 
 
 def _below(uri: str, prefix: str) -> str | None:

@@ -24,7 +24,7 @@ from corpus_ops.basics.progress import Advance, log
 from corpus_ops.cli.embedded.environment import DAG_FILE
 from corpus_ops.errors import CorpusError
 from corpus_ops.operators import deployment
-from corpus_ops.operators.stages import StageOperator
+from corpus_ops.operators.base import StageOperator
 
 # Someone is waiting at the terminal.
 LONGEST_RETRY_DELAY = timedelta(seconds=3)

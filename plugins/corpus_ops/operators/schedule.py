@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any, Self
 
 import pendulum
+from airflow.sdk import Context
 from airflow.sdk import CronDataIntervalTimetable as CronExpression
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowTimetableInvalid
@@ -13,10 +14,12 @@ from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 from airflow import settings
+from corpus_ops.basics.redaction import is_http
 from corpus_ops.errors import SettingsError
 from corpus_ops.operators.picked_days import picked_days
 from corpus_ops.recipe import Recipe
 from corpus_ops.sources.listing import Dates
+from corpus_ops.sources.walking import DATE
 
 DAY = timedelta(days=1)
 _DAYS_PER_REQUEST = 128  # their dates still fit into a URL
@@ -89,6 +92,16 @@ def dates_of(dag_run: Any) -> Dates:
     if dag_run.run_type == "backfill":
         return Dates(own, _date(start), own)
     return Dates(own, None, own if dag_run.run_type == "scheduled" else None)
+
+
+def backfill_dates_of(recipe: Recipe, context: Context) -> tuple[str, ...]:
+    """The days of the whole backfill, if this run is part of one and a source cannot be asked which days it has."""
+    run = context["dag_run"]
+    addresses = [address for source in recipe.sources for address in source.addresses]
+    unlistable = any(is_http(address) and DATE in address for address in addresses)
+    if run.run_type != "backfill" or not run.logical_date or not unlistable:
+        return ()
+    return backfill_dates(run.logical_date, lambda days: context["ti"].get_dr_count(run.dag_id, logical_dates=days))
 
 
 def backfill_dates(logical_date: datetime, count_runs: Callable[[list[datetime]], int]) -> tuple[str, ...]:

@@ -4,8 +4,9 @@ import base64
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jinja2
 from markupsafe import Markup
@@ -17,27 +18,51 @@ from corpus_ops.store.snapshots import SnapshotManifest
 _FOLDER = Path(__file__).parent
 
 
-def render_report(manifest: SnapshotManifest) -> str:
+@dataclass
+class Opening:
+    """What a run did. It stands above the report in Airflow's tab, and is no part of the stored report."""
+
+    title: str
+    headline: str = ""
+    state: Literal["running", "published", "unchanged", "failed"] | None = None
+    errors: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    files: dict[str, list[str]] = field(default_factory=dict)
+
+
+def render_opening(opening: Opening) -> str:
+    """For a run that has no snapshot to show."""
+    return _templates().get_template("frame.html").render(title=opening.title, opening=opening)
+
+
+def render_report(manifest: SnapshotManifest, opening: Opening | None = None) -> str:
     whole = totals.add_up("All", manifest.counts)
     drops = totals.by_drop(manifest)
-    return _template().render(
-        snapshot=manifest,
-        whole=whole,
-        drops=drops,
-        sources=totals.by_source(manifest),
-        funnel=totals.funnel(whole),
-        growth=charts.growth(drops),
-        lengths=charts.lengths(manifest.length_histogram),
-        fit=charts.fit(drops, manifest.tokenizer.sample_drops, manifest.sample_bytes_per_token),
-        stages=[
-            (label, manifest.seconds[stage]) for stage, label in wording.STAGES.items() if stage in manifest.seconds
-        ],
-        settings=list(_dotted(manifest.settings)),
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            title=manifest.corpus,
+            opening=opening,
+            snapshot=manifest,
+            whole=whole,
+            drops=drops,
+            sources=totals.by_source(manifest),
+            funnel=totals.funnel(whole),
+            growth=charts.growth(drops),
+            lengths=charts.lengths(manifest.length_histogram),
+            fit=charts.fit(drops, manifest.tokenizer.sample_drops, manifest.sample_bytes_per_token),
+            stages=[
+                (label, manifest.seconds[stage]) for stage, label in wording.STAGES.items() if stage in manifest.seconds
+            ],
+            settings=list(_dotted(manifest.settings)),
+        )
     )
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
@@ -55,10 +80,10 @@ def _template() -> jinja2.Template:
         "drop": wording.drop_name,
         "visible": wording.visible,
     }
-    style = (_FOLDER / "style.css").read_text("utf-8")
+    style = "".join((_FOLDER / name).read_text("utf-8") for name in ("style.css", "opening.css"))
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    constants = {"style": Markup(style), "style_hash": style_hash, "meanings": wording.REASONS}
-    return environment.get_template("page.html", globals=constants)
+    environment.globals |= {"style": Markup(style), "style_hash": style_hash, "meanings": wording.REASONS}
+    return environment
 
 
 def _dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

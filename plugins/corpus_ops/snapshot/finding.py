@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec import Struct
+
 from corpus_ops.basics.phrases import some_of
 from corpus_ops.errors import SettingsError
 from corpus_ops.recipe import Recipe
@@ -18,6 +20,22 @@ def existing_store(root: str, conn_id: str | None = None) -> Store:
     store = Store(Recipe.from_dict({"store": root}).store, credentials_from_environment(conn_id) if conn_id else None)
     store.require()
     return store
+
+
+class _Returned(Struct):
+    """What is needed of the file whose URI an operator returns. Store format 1 has the snapshot at the top."""
+
+    snapshot: str | None = None
+    result: "_Returned | None" = None
+
+
+def snapshot_returned(store: Store, path: str) -> str:
+    """The artifact of the snapshot that a task ended with."""
+    if (returned := store.read(path, _Returned)) is None:
+        raise SettingsError(f"{store.url(path)} is not in the store: open the snapshot by its tag or its id")
+    if (snapshot := (returned.result or returned).snapshot) is None:
+        raise SettingsError(f"{store.url(path)} names no snapshot: open what PublishOperator returns")
+    return snapshot
 
 
 def find_corpus(store: Store, corpus: str | None) -> str:

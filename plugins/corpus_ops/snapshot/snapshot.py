@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import SettingsError
 from corpus_ops.snapshot import streams
-from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot
+from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot, snapshot_returned
+from corpus_ops.store import layout
 from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import DROPPED
 from corpus_ops.store.outputs import PartitionSet, TokenSet
@@ -44,11 +45,14 @@ class Snapshot:
     def open(
         cls, store: str | os.PathLike[str], tag: str = LATEST, *, corpus: str | None = None, conn_id: str | None = None
     ) -> Self:
-        """Open a tag or a snapshot id of a store; or, given a snapshot's own URI, that snapshot.
+        """Open a tag or a snapshot id of a store; or, given a snapshot's URI or what `PublishOperator` returned, that.
 
         `corpus` is needed where the store holds several.
         """
         root = os.fspath(store)
+        if match := re.fullmatch(rf"(.+)/({layout.CORPORA}/[^/]+/runs/[^/]+\.json)", root):
+            opened = existing_store(match[1], conn_id)
+            return cls(opened, snapshot_returned(opened, match[2]))
         if match := re.fullmatch(rf"(.+)/{SnapshotManifest.folder}/({SNAPSHOT_ID})/?", root):
             root, tag = match.groups()
         opened = existing_store(root, conn_id)

@@ -57,6 +57,13 @@ class Publication(_Entry, frozen=True):
     run: str
 
 
+class Announcement(_Entry, frozen=True):
+    """Another run takes over the Asset event of a tag's move, or the event has been seen."""
+
+    move: int  # the number of the Publication
+    announcer: str | None
+
+
 class Forgetting(_Entry, frozen=True):
     """A whole drop, or some of its files."""
 
@@ -70,4 +77,4 @@ class Repair(_Entry, frozen=True):
     damaged: list[str]
 
 
-Entry = Intake | Setup | Lookup | Pin | Seed | Publication | Forgetting | Repair
+Entry = Intake | Setup | Lookup | Pin | Seed | Publication | Announcement | Forgetting | Repair

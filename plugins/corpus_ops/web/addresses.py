@@ -1,4 +1,4 @@
-"""Where the API server serves reports."""
+"""Addresses on the API server. They start at the root of the host, to hold behind a proxy or a forwarded port."""
 
 from urllib.parse import urlsplit
 
@@ -8,6 +8,12 @@ PREFIX = "/corpus-ops"
 
 
 def report_address(dag_id: str, query: str) -> str:
-    """From the root of the host, so that it holds behind a proxy and through a forwarded port."""
-    root = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
-    return f"{root}{PREFIX}/reports/{dag_id}?{query}"
+    return f"{_root()}{PREFIX}/reports/{dag_id}?{query}"
+
+
+def login_address(query: str) -> str:
+    return f"{_root()}/api/v2/auth/login?{query}"
+
+
+def _root() -> str:
+    return urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
