@@ -8,7 +8,7 @@ import click
 
 from corpus_ops.errors import CorpusError, SettingsError
 
-_COMMANDS = ("run", "ui", "init", "show", "why", "locate", "verify", "forget", "gc")
+_COMMANDS = ("run", "ui", "init", "show", "export", "why", "locate", "verify", "forget", "gc")
 
 
 class _WrongSettings(click.ClickException):

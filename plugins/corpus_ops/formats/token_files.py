@@ -1,5 +1,6 @@
 """The token files that trainers read. A file is its header, then the tokens; sidecars stand beside it."""
 
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,6 +13,7 @@ from corpus_ops.errors import SettingsError
 Lengths = NDArray[np.uint32]
 Sidecars = dict[str, Iterable[bytes]]
 _CHUNK = 1 << 20  # documents
+_FIELD_END = re.compile(r"[|\r\n]")  # in a .ds.metadata file
 
 
 class TokenLayout:
@@ -53,7 +55,7 @@ class Datatrove(TokenLayout):
 
     def sidecars(self, lengths: Lengths, vocab_size: int, tokenizer_name: str) -> Sidecars:
         count = int(lengths.sum(dtype=np.int64))
-        name = " ".join(tokenizer_name.replace("|", " ").split())  # a bar or a line break would end the field
+        name = _FIELD_END.sub(" ", tokenizer_name)
         power = min((len(str(count)) - 1) // 3, 4)
         for_people = f"{count / 1000**power:.3g} {('', 'k', 'M', 'G', 'T')[power]}T"
         return {
@@ -77,6 +79,10 @@ class LlmC(TokenLayout):
 
 
 LAYOUTS: dict[str, TokenLayout] = {"megatron": Megatron(), "datatrove": Datatrove(), "llm.c": LlmC()}
+
+
+def fits_in_metadata(tokenizer_name: str) -> bool:
+    return not _FIELD_END.search(tokenizer_name)
 
 
 def _chunks(lengths: Lengths) -> Iterator[Lengths]:
