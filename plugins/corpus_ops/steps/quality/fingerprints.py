@@ -1,0 +1,67 @@
+"""Sets of words, lines and n-grams. Each stands for itself by a 63-bit hash, and 0 is an empty slot."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpus_ops.jit import helper
+from corpus_ops.jit.intrinsics import load, load64, store
+
+_SCATTER, _SCATTER_AGAIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+_HALF, _ONE = np.uint64(32), np.uint64(1)
+_LINES_UNDER_THREE_BYTES = 20_000  # at most so many differ. A longer line takes four bytes with its line feed
+
+
+@helper
+def combine(one: Any, other: Any) -> Any:
+    """The fingerprint of a pair of 64-bit numbers."""
+    bits = np.uint64(one) * _SCATTER
+    bits = (bits ^ bits >> _HALF) * _SCATTER_AGAIN + np.uint64(other)
+    bits = (bits ^ bits >> _HALF) * _SCATTER
+    return bits ^ bits >> _HALF | _ONE
+
+
+@helper
+def fingerprint(data: Any, at: int, stop: int) -> Any:
+    bits = np.uint64(stop - at)
+    while stop - at >= 8:
+        bits = combine(bits, load64(data, at))
+        at += 8
+    if at + 8 <= len(data):
+        return combine(bits, np.int64(load64(data, at)) & ((1 << 8 * (stop - at)) - 1))
+    rest = 0
+    while stop > at:
+        stop -= 1
+        rest = rest << 8 | load(data, stop)
+    return combine(bits, rest)
+
+
+@helper
+def slot_of(members: Any, member: Any) -> int:
+    """The slot that holds `member`, or the empty one where it belongs. A set is never full."""
+    slot = np.int64((member >> _HALF) * np.uint64(len(members)) >> _HALF)
+    while (load(members, slot) != 0) & (load(members, slot) != member):
+        slot = slot + 1 if slot + 1 < len(members) else 0
+    return slot
+
+
+@helper
+def add(members: Any, member: Any) -> bool:
+    """Whether it was in the set already."""
+    slot = slot_of(members, member)
+    known = load(members, slot) != 0
+    store(members, slot, member)
+    return known
+
+
+@helper
+def clear(members: Any) -> None:
+    for slot in range(len(members)):
+        store(members, slot, 0)
+
+
+def room_for_lines(sizes: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """Twice the slots that the different lines of any of these texts can fill."""
+    largest = int(sizes.max(initial=0))
+    return np.empty(2 * min(largest + 1, largest // 4 + _LINES_UNDER_THREE_BYTES), np.uint64)
