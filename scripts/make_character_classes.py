@@ -35,6 +35,8 @@ def class_of(character: str) -> int:
         classes.BULLET: character in "•-",
         classes.SENTENCE_END: punctuation and IS_SENTENCE_END(character),
         classes.CLOSING: character in "\"'" or category in ("Pe", "Pf"),
+        classes.DOT: character == ".",
+        classes.HYPHEN: character == "-",
     }
     return sum(bit for bit, held in holds.items() if held)
 

@@ -15,7 +15,8 @@ SEPARATOR = rf"(?:(?<={ALPHANUMERIC})(?:--|[-–—,:/=<>~])(?=\p{{L}})|(?<=\d)-
 APOSTROPHE = rf"(?:(?<={ALPHANUMERIC})['’](?=\p{{L}}))"
 INNER_MARK = rf"(?:(?!{SEPARATOR}|{APOSTROPHE}|\.\.|…|://){MARK})"
 REST_OF_URL = rf"(?=://)[^{SPACE}]*{SOLID}"
-BODY = rf"{SOLID}(?:{INNER_MARK}*(?:{REST_OF_URL}|(?!{SEPARATOR}){SOLID}))*"
+CORE = rf"(?:{REST_OF_URL}|(?!{SEPARATOR}){SOLID})"
+BODY = rf"{CORE}(?:{INNER_MARK}{{0,3}}{CORE})*"
 WORD = regex.compile(rf"{SEPARATOR}|\.\.+|(?:{APOSTROPHE}|\.)?{BODY}|[^{SPACE}]")
 SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}")
 BETWEEN_SENTENCES = regex.compile(rf"""\p{{Sentence_Terminal}}["'\p{{Pe}}\p{{Pf}}]*[{SPACE}]+(?=[^{SPACE}])""")

@@ -117,6 +117,11 @@ def count_ones(typing: Any, bits: Any) -> Any:
     return _on_bits(lambda builder, value: builder.ctpop(value))
 
 
+def _spread(builder: Any, vector: Any, byte: Any) -> Any:
+    first = builder.insert_element(vector(None), byte, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
+
+
 def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) -> Any:
     """Bit i of the uint64 result is `test` of byte `at + i`. LLVM picks the machine's vector instructions."""
     if not isinstance(width, types.IntegerLiteral):
@@ -124,12 +129,8 @@ def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) ->
     vector = ir.VectorType(_BYTE, width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def spread(byte: Any) -> Any:
-            first = builder.insert_element(vector(None), byte, _INT32(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
-
         block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, vector.count), align=1)
-        passed = test(builder, block, *map(spread, args[3:]))
+        passed = test(builder, block, *(_spread(builder, vector, byte) for byte in args[3:]))
         return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)
 
     return types.uint64(array, types.int64, width, *[types.uint8] * bounds), build
@@ -166,3 +167,79 @@ def least(typing: Any, array: Any, at: Any, width: Any) -> Any:
         )
 
     return types.int32(array, types.int64, width), build
+
+
+@intrinsic(prefer_literal=True)
+def having_bits(typing: Any, array: Any, at: Any, width: Any, bits: Any) -> Any:
+    """A bit for each of `width` (a constant up to 64) uint16 from element `at` on, set where it has any of `bits`."""
+    if not all(isinstance(constant, types.IntegerLiteral) for constant in (width, bits)) or array.dtype != types.uint16:
+        return None
+    vector = ir.VectorType(ir.IntType(16), width.literal_value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, 2 * vector.count), align=2)
+        common = builder.and_(block, vector([bits.literal_value] * vector.count))
+        passed = builder.icmp_unsigned("!=", common, vector(None))
+        return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)
+
+    return types.int64(array, types.int64, width, bits), build
+
+
+@intrinsic
+def folded_product(typing: Any, one: Any, other: Any) -> Any:
+    """The upper half of the 128-bit product of two uint64, xor its lower half."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide))
+        return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _INT64)
+
+    return types.uint64(types.uint64, types.uint64), build
+
+
+@intrinsic
+def low_bits(typing: Any, count: Any) -> Any:
+    """An int64 whose lowest `count` bits are set: none for 0 or less, and all from 64 on."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        count = builder.select(builder.icmp_signed("<", args[0], _INT64(0)), _INT64(0), args[0])
+        some = builder.not_(builder.shl(_INT64(-1), count))
+        return builder.select(builder.icmp_signed("<", count, _INT64(64)), some, _INT64(-1))
+
+    return types.int64(types.int64), build
+
+
+def _load_padded(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any, size: int) -> Any:
+    """`size` bytes from byte `at` on, as `kind`. Near the end of the array they come from a copy that zeros fill up."""
+    fields = context.make_array(array_type)(context, builder, array)
+    source, left = builder.gep(fields.data, [at]), builder.sub(fields.nitems, at)
+    copy = cgutils.alloca_once(builder, kind)
+    near_end = builder.icmp_signed("<", left, _INT64(size))
+    with cgutils.if_unlikely(builder, near_end):
+        builder.store(kind(None), copy)
+        with builder.if_then(builder.icmp_signed(">", left, _INT64(0))):
+            cgutils.raw_memcpy(builder, builder.bitcast(copy, source.type), source, left, 1)
+    return builder.load(builder.select(near_end, copy, builder.bitcast(source, copy.type)), align=1)
+
+
+@intrinsic
+def load64_padded(typing: Any, array: Any, at: Any) -> Any:
+    """The eight bytes from byte `at` on, as int64. Those past the end of the array read as zeros."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _load_padded(context, builder, array, args[0], args[1], _INT64, 8)
+
+    return types.int64(array, types.int64), build
+
+
+@intrinsic
+def bytes_between_padded(typing: Any, array: Any, at: Any, low: Any, high: Any) -> Any:
+    """Like `bytes_between` for 64 bytes, as int64. Those past the end of the array read as zeros."""
+    vector = ir.VectorType(_BYTE, 64)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        block = _load_padded(context, builder, array, args[0], args[1], vector, vector.count)
+        low, high = (_spread(builder, vector, byte) for byte in args[2:])
+        return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low)), _INT64)
+
+    return types.int64(array, types.int64, types.uint8, types.uint8), build

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
-from corpus_ops.jit.intrinsics import bytes_between, count_ones, load, trailing_zeros
+from corpus_ops.jit.intrinsics import bytes_between_padded, count_ones, load, low_bits, trailing_zeros
 
-BLOCK = 32
+BLOCK = 64
 _UPPER_A, _UPPER_Z = b"AZ"
 _TO_LOWER = 0x20
 
@@ -28,13 +28,7 @@ def rows_of(*words: str) -> NDArray[np.uint8]:
 @helper
 def block_between(data: Any, at: int, end: int, low: int, high: int) -> int:
     """A bit for each of the next BLOCK bytes before `end`, set where `low <= byte <= high`."""
-    if at + BLOCK <= len(data):
-        return np.int64(bytes_between(data, at, BLOCK, low, high)) & ((1 << min(end - at, BLOCK)) - 1)
-    bits = 0
-    while end > at:
-        end -= 1
-        bits = bits << 1 | (low <= load(data, end) <= high)
-    return bits
+    return bytes_between_padded(data, at, low, high) & low_bits(end - at)
 
 
 @helper

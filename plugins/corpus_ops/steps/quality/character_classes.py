@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
-from corpus_ops.jit.intrinsics import load
-from corpus_ops.jit.searching import count_between
+from corpus_ops.jit.intrinsics import load, trailing_zeros
+from corpus_ops.jit.searching import block_between, bytes_of, count_between
 from corpus_ops.similarity.plain_forms import code_point
 
 # A character's class is a set of these bits. scripts/make_character_classes.py says which characters have each.
@@ -27,9 +27,12 @@ ELLIPSIS = 1 << 9
 BULLET = 1 << 10
 SENTENCE_END = 1 << 11
 CLOSING = 1 << 12
+DOT = 1 << 13
+HYPHEN = 1 << 14
 
 TABLE = Path(__file__).with_suffix(".zlib")
-_FIRST_FOLLOWER, _LAST_FOLLOWER = np.uint8(0x80), np.uint8(0xBF)  # the bytes that continue a character in UTF-8
+_BLANK, _FIRST_VISIBLE, _LAST_VISIBLE = bytes_of(" !~")
+FIRST_FOLLOWER, LAST_FOLLOWER = np.uint8(0x80), np.uint8(0xBF)  # the bytes that continue a character in UTF-8
 
 
 @functools.cache
@@ -44,7 +47,7 @@ def class_at(data: Any, at: int, end: int, classes: Any) -> tuple[int, int]:
     if at >= end:
         return SPACE, end
     code, after = np.int64(load(data, at)), at + 1
-    if code >= _FIRST_FOLLOWER:
+    if code >= FIRST_FOLLOWER:
         code, after = code_point(data, at, end)
     return np.int64(load(classes, code)), after
 
@@ -55,18 +58,19 @@ def class_before(data: Any, start: int, at: int, classes: Any) -> tuple[int, int
     if at <= start:
         return SPACE, start
     before = at - 1
-    while before > start and _FIRST_FOLLOWER <= load(data, before) <= _LAST_FOLLOWER:
+    while before > start and FIRST_FOLLOWER <= load(data, before) <= LAST_FOLLOWER:
         before -= 1
     return class_at(data, before, at, classes)[0], before
 
 
 @helper
 def count_characters(data: Any, start: int, end: int) -> int:
-    return end - start - count_between(data, start, end, _FIRST_FOLLOWER, _LAST_FOLLOWER)
+    return end - start - count_between(data, start, end, FIRST_FOLLOWER, LAST_FOLLOWER)
 
 
 @helper
 def skip_spaces(data: Any, at: int, end: int, classes: Any) -> int:
+    at += trailing_zeros(~block_between(data, at, end, _BLANK, _BLANK))  # a short cut through indentation
     while at < end:
         found, after = class_at(data, at, end, classes)
         if not found & SPACE:
@@ -77,6 +81,7 @@ def skip_spaces(data: Any, at: int, end: int, classes: Any) -> int:
 
 @helper
 def skip_to_space(data: Any, at: int, end: int, classes: Any) -> int:
+    at += trailing_zeros(~block_between(data, at, end, _FIRST_VISIBLE, _LAST_VISIBLE))
     while True:
         found, after = class_at(data, at, end, classes)
         if found & SPACE:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
-from corpus_ops.jit.intrinsics import load, load64, store
+from corpus_ops.jit.intrinsics import folded_product, load, load64_padded, low_bits, store
 
 _SCATTER, _SCATTER_AGAIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 _HALF, _ONE = np.uint64(32), np.uint64(1)
@@ -16,32 +16,31 @@ _LINES_UNDER_THREE_BYTES = 20_000  # at most so many differ. A longer line takes
 @helper
 def combine(one: Any, other: Any) -> Any:
     """The fingerprint of a pair of 64-bit numbers."""
-    bits = np.uint64(one) * _SCATTER
-    bits = (bits ^ bits >> _HALF) * _SCATTER_AGAIN + np.uint64(other)
-    bits = (bits ^ bits >> _HALF) * _SCATTER
-    return bits ^ bits >> _HALF | _ONE
+    return folded_product(np.uint64(one) ^ _SCATTER, np.uint64(other) ^ _SCATTER_AGAIN) | _ONE
 
 
 @helper
 def fingerprint(data: Any, at: int, stop: int) -> Any:
-    bits = np.uint64(stop - at)
-    while stop - at >= 8:
-        bits = combine(bits, load64(data, at))
-        at += 8
-    if at + 8 <= len(data):
-        return combine(bits, np.int64(load64(data, at)) & ((1 << 8 * (stop - at)) - 1))
-    rest = 0
-    while stop > at:
-        stop -= 1
-        rest = rest << 8 | load(data, stop)
-    return combine(bits, rest)
+    bits = np.uint64(stop - at) * _SCATTER
+    while True:
+        bits = combine(bits ^ np.uint64(_eight_bytes(data, at, stop)), _eight_bytes(data, at + 8, stop))
+        at += 16
+        if at >= stop:
+            return bits
+
+
+@helper
+def _eight_bytes(data: Any, at: int, stop: int) -> int:
+    """Those from `stop` on count as zeros."""
+    return load64_padded(data, at) & low_bits(8 * (stop - at))
 
 
 @helper
 def slot_of(members: Any, member: Any) -> int:
     """The slot that holds `member`, or the empty one where it belongs. A set is never full."""
     slot = np.int64((member >> _HALF) * np.uint64(len(members)) >> _HALF)
-    while (load(members, slot) != 0) & (load(members, slot) != member):
+    # Members are odd, so the product is 0 only if a factor is. Two tests would make a branch that is hard to predict.
+    while load(members, slot) * (load(members, slot) ^ member) != 0:
         slot = slot + 1 if slot + 1 < len(members) else 0
     return slot
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.intrinsics import load, memcpy, store
-from corpus_ops.jit.searching import after_word, byte_at, bytes_of, find_between
+from corpus_ops.jit.intrinsics import load, memcpy, store, trailing_zeros
+from corpus_ops.jit.searching import BLOCK, after_word, block_between, byte_at, bytes_of, find_between
 from corpus_ops.steps.quality.character_classes import (
     CLOSING,
     DIGIT,
@@ -29,6 +29,8 @@ COLUMNS = ("lorem_ipsum_lines", "curly_bracket_lines", "sentences")
 _LOREM_IPSUM_LINES, _CURLY_BRACKET_LINES, _SENTENCES = range(3)
 _OPENING_BRACKET, _CLOSING_BRACKET, _CURLY_BRACKET = bytes_of("[]{")
 _EDIT, _CITATION_NEEDED = bytes_of("[edit]"), bytes_of("[citation needed]")
+_DOT, _QUESTION_MARK, _EXCLAMATION_MARK = bytes_of(".?!")
+_FIRST_FINAL_LEAD, _LAST_BYTE = np.uint8(0xD6), np.uint8(0xFF)  # the next final mark after those is U+0589
 _LINE_ENDINGS = tuple(b".?!\"'")
 
 
@@ -126,9 +128,21 @@ def _count_sentences(data: Any, at: int, stop: int, classes: Any) -> int:
     """A line has one, and one more wherever text follows a final mark, any closing marks and whitespace."""
     sentences = 1
     while at < stop:
-        found, at = class_at(data, at, stop, classes)
+        found, at = class_at(data, _find_possible_end(data, at, stop), stop, classes)
         if found & SENTENCE_END:
             while found & (SENTENCE_END | CLOSING):
                 found, at = class_at(data, at, stop, classes)
             sentences += found & SPACE != 0 and skip_spaces(data, at, stop, classes) < stop
     return sentences
+
+
+@helper
+def _find_possible_end(data: Any, at: int, stop: int) -> int:
+    while at < stop:
+        suspects = block_between(data, at, stop, _FIRST_FINAL_LEAD, _LAST_BYTE)
+        for mark in (_DOT, _QUESTION_MARK, _EXCLAMATION_MARK):
+            suspects |= block_between(data, at, stop, mark, mark)
+        if suspects != 0:
+            return at + trailing_zeros(suspects)
+        at += BLOCK
+    return stop

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_ops.jit import helper, kernel
+from corpus_ops.jit import kernel
 from corpus_ops.steps.quality.character_classes import (
     SENTENCE_END,
     character_classes,
@@ -16,7 +16,8 @@ from corpus_ops.steps.quality.character_classes import (
 from corpus_ops.steps.quality.counts import share
 from corpus_ops.steps.quality.fingerprints import add, clear, fingerprint, room_for_lines
 from corpus_ops.steps.quality.lines import count_line_feeds, find_line_feed, with_unix_line_ends
-from corpus_ops.steps.quality.words import next_word
+from corpus_ops.steps.quality.pieces import empty_piece
+from corpus_ops.steps.quality.words import count_words
 from corpus_ops.texts import Texts
 
 COLUMNS = ("punctuated_lines", "short_lines", "duplicate_line_characters", "line_feeds_per_word")
@@ -27,12 +28,13 @@ def measure(texts: Texts, short_line_length: int) -> NDArray[np.float64]:
     """A row of COLUMNS for each text. A short line has at most `short_line_length` characters."""
     texts = with_unix_line_ends(texts)
     values = np.empty((len(texts), len(COLUMNS)))
-    _measure(texts.data, texts.offsets, character_classes(), short_line_length, room_for_lines(texts.sizes), values)
+    room = room_for_lines(texts.sizes)
+    _measure(texts.data, texts.offsets, character_classes(), short_line_length, room, empty_piece(), values)
     return values
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room: Any, values: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room: Any, piece: Any, values: Any) -> None:
     for index in range(len(values)):
         first, end = offsets[index], offsets[index + 1]
         line_feeds = count_line_feeds(data, first, end)
@@ -53,14 +55,4 @@ def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room
         values[index, _PUNCTUATED] = share(punctuated, lines)
         values[index, _SHORT] = share(short, lines)
         values[index, _DUPLICATE] = share(repeated_characters, characters)
-        values[index, _LINE_FEEDS] = share(line_feeds, _count_words(data, first, end, classes))
-
-
-@helper
-def _count_words(data: Any, first: int, end: int, classes: Any) -> int:
-    words, at = 0, first
-    while True:
-        _, at, length, _ = next_word(data, first, at, end, classes)
-        if length == 0:
-            return words
-        words += 1
+        values[index, _LINE_FEEDS] = share(line_feeds, count_words(data, first, end, classes, piece))

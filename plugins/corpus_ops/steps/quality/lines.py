@@ -10,7 +10,7 @@ from corpus_ops.jit.searching import BLOCK, block_between, byte_at, bytes_of, co
 from corpus_ops.steps.quality.character_classes import ELLIPSIS, LINE_BREAK, class_at, class_before
 from corpus_ops.texts import Texts
 
-LINE_FEED, _RETURN, DOT = bytes_of("\n\r.")
+LINE_FEED, _RETURN, _DOT = bytes_of("\n\r.")
 # Any line break is a control character up to this one, or starts with one of these two bytes.
 _LAST_CONTROL, _LEAD_OF_NEXT_LINE, _LEAD_OF_SEPARATORS = np.array([0x1E, 0xC2, 0xE2], np.uint8)
 
@@ -68,7 +68,7 @@ def find_line_break(data: Any, at: int, end: int, classes: Any) -> tuple[int, in
 
 @helper
 def ends_in_three_dots(data: Any, start: int, stop: int) -> bool:
-    return stop - start >= 3 and load(data, stop - 3) == load(data, stop - 2) == load(data, stop - 1) == DOT
+    return stop - start >= 3 and load(data, stop - 3) == load(data, stop - 2) == load(data, stop - 1) == _DOT
 
 
 @helper

@@ -13,11 +13,12 @@ from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.steps.quality.character_classes import character_classes
 from corpus_ops.steps.quality.fingerprints import clear, combine, fingerprint, slot_of
-from corpus_ops.steps.quality.words import next_word
+from corpus_ops.steps.quality.pieces import PIECE_BYTES, empty_piece
+from corpus_ops.steps.quality.words import split_piece, word_length, word_range
 from corpus_ops.texts import Texts
 
 SHORTEST, LONGEST_TOP, LONGEST = 2, 4, 10
-WINDOW = 250_000  # words. A longer text is measured in parts, which holds the scratch memory to 16 MB
+WINDOW = 250_000  # words. A longer text is measured in parts of about this size, which bounds the memory
 _SLOTS_PER_GRAM = 3
 
 
@@ -35,7 +36,7 @@ class _Scratch(NamedTuple):
 
 def ngram_characters(texts: Texts) -> NDArray[np.int64]:
     """A row for each text, and a column for each n: the top n-gram's up to LONGEST_TOP, then the repeated ones'."""
-    words = min(int(texts.sizes.max(initial=0)) + 1, WINDOW)
+    words = min(int(texts.sizes.max(initial=0)), WINDOW + PIECE_BYTES)
     slots = _SLOTS_PER_GRAM * words
     scratch = _Scratch(
         length_before=np.zeros(words + 1, np.int64),
@@ -47,17 +48,16 @@ def ngram_characters(texts: Texts) -> NDArray[np.int64]:
         passed=np.empty(slots, np.uint8),
     )
     characters = np.zeros((len(texts), LONGEST + 1), np.int64)
-    _measure(texts.data, texts.offsets, character_classes(), scratch, characters)
+    _measure(texts.data, texts.offsets, character_classes(), empty_piece(), scratch, characters)
     return characters[:, SHORTEST:]
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, scratch: Any, characters: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, piece: Any, scratch: Any, characters: Any) -> None:
     for index in range(len(characters)):
-        first, end = offsets[index], offsets[index + 1]
-        at = first
+        at, end = offsets[index], offsets[index + 1]
         while at < end:
-            at, words = _read_words(data, first, at, end, classes, scratch)
+            at, words = _read_words(data, at, end, classes, piece, scratch)
             count = _pair_words(scratch, words)
             for n in range(SHORTEST, min(LONGEST, words) + 1):
                 _count_copies(scratch, count)
@@ -69,17 +69,17 @@ def _measure(data: Any, offsets: Any, classes: Any, scratch: Any, characters: An
 
 
 @helper
-def _read_words(data: Any, first: int, at: int, end: int, classes: Any, scratch: Any) -> tuple[int, int]:
+def _read_words(data: Any, at: int, end: int, classes: Any, piece: Any, scratch: Any) -> tuple[int, int]:
     """Take in one window as 1-grams. Returns where it ends, and its number of words."""
     words = total = 0
-    while words < len(scratch.grams):
-        start, at, length, _ = next_word(data, first, at, end, classes)
-        if length == 0:
-            break
-        store(scratch.grams, words, fingerprint(data, start, at))
-        words += 1
-        total += length
-        store(scratch.length_before, words, total)
+    while at < end and words < WINDOW:
+        at, count = split_piece(data, at, end, classes, piece)
+        for word in range(count):
+            start, stop = word_range(piece, word)
+            store(scratch.grams, words, fingerprint(data, start, stop))
+            words += 1
+            total += word_length(piece, word)
+            store(scratch.length_before, words, total)
     return at, words
 
 

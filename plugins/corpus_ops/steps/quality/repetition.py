@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
-from corpus_ops.jit.searching import byte_at
+from corpus_ops.jit.intrinsics import trailing_zeros
+from corpus_ops.jit.searching import BLOCK, block_between, byte_at
 from corpus_ops.steps.quality.character_classes import character_classes, count_characters, trim
 from corpus_ops.steps.quality.counts import share
 from corpus_ops.steps.quality.fingerprints import add, clear, fingerprint, room_for_lines
-from corpus_ops.steps.quality.lines import LINE_FEED, count_line_feeds, find_line_feed, with_unix_line_ends
+from corpus_ops.steps.quality.lines import LINE_FEED, count_line_feeds, with_unix_line_ends
 from corpus_ops.steps.quality.ngrams import LONGEST, LONGEST_TOP, SHORTEST, ngram_characters
 from corpus_ops.texts import Texts
 
@@ -56,16 +57,13 @@ def _measure_lines(data: Any, offsets: Any, classes: Any, room: Any, values: Any
 
 @helper
 def _repeats(data: Any, start: int, end: int, gap: int, seen: Any) -> tuple[float, int]:
-    """Cut at each run of `gap` or more line feeds. Returns the share of pieces that repeat, and their characters."""
+    """Cut at each run of at least `gap` line feeds, 1 or 2. Returns the share of pieces that repeat, and their characters."""
     clear(seen)
     pieces = repeats = characters = 0
-    at = start
     while True:
-        at = stop = find_line_feed(data, at, end)
+        at = stop = _find_gap(data, start, end, gap)
         while byte_at(data, at, start, end) == LINE_FEED:
             at += 1
-        if at - stop < gap and stop < end:
-            continue
         pieces += 1
         if add(seen, fingerprint(data, start, stop)):
             repeats += 1
@@ -73,3 +71,14 @@ def _repeats(data: Any, start: int, end: int, gap: int, seen: Any) -> tuple[floa
         if stop == end:
             return repeats / pieces, characters
         start = at
+
+
+@helper
+def _find_gap(data: Any, at: int, end: int, gap: int) -> int:
+    while at < end:
+        feeds = block_between(data, at, end, LINE_FEED, LINE_FEED)
+        gaps = feeds & block_between(data, at + gap - 1, end, LINE_FEED, LINE_FEED)
+        if gaps != 0:
+            return at + trailing_zeros(gaps)
+        at += BLOCK
+    return end

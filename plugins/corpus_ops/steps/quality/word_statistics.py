@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.jit.searching import after_word, bytes_of, count_between, find_between
-from corpus_ops.steps.quality.character_classes import BULLET, LETTER, MEANINGFUL, character_classes, class_at, trim
+from corpus_ops.steps.quality.character_classes import BULLET, character_classes, class_at, trim
 from corpus_ops.steps.quality.counts import share
 from corpus_ops.steps.quality.fingerprints import add, fingerprint, slot_of
 from corpus_ops.steps.quality.lines import ends_in_ellipsis, find_line_break
-from corpus_ops.steps.quality.words import next_word
+from corpus_ops.steps.quality.pieces import empty_piece
+from corpus_ops.steps.quality.words import split_piece, word_contents, word_length, word_range
 from corpus_ops.texts import Texts
 
 COLUMNS = (
@@ -37,7 +38,8 @@ def measure(texts: Texts, stop_words: tuple[str, ...]) -> NDArray[np.float64]:
     members = np.zeros(_SLOTS_PER_STOP_WORD * (len(listed) + 1), np.uint64)
     _add_all(listed.data, listed.offsets, members)
     values = np.empty((len(texts), len(COLUMNS)))
-    _measure(texts.data, texts.offsets, character_classes(), members, np.full(len(members), -1), values)
+    last_met_in = np.full(len(members), -1)
+    _measure(texts.data, texts.offsets, character_classes(), members, last_met_in, empty_piece(), values)
     return values
 
 
@@ -48,24 +50,24 @@ def _add_all(data: Any, offsets: Any, members: Any) -> None:
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, stop_words: Any, last_met_in: Any, values: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, stop_words: Any, last_met_in: Any, piece: Any, values: Any) -> None:
     """`last_met_in` holds, for each slot of `stop_words`, the last text that had that word."""
     for index in range(len(values)):
         first, end = offsets[index], offsets[index + 1]
         words = real_words = real_characters = with_letters = different_stop_words = 0
         at = first
-        while True:
-            start, at, length, held = next_word(data, first, at, end, classes)
-            if length == 0:
-                break
-            real = held & MEANINGFUL != 0
-            words += 1
-            real_words += real
-            real_characters += real * length
-            with_letters += held & LETTER != 0
-            slot = slot_of(stop_words, fingerprint(data, start, at))
-            different_stop_words += (load(stop_words, slot) != 0) & (load(last_met_in, slot) != index)
-            store(last_met_in, slot, index)
+        while at < end:
+            at, count = split_piece(data, at, end, classes, piece)
+            words += count
+            for word in range(count):
+                has_letter, real = word_contents(piece, word)
+                real_words += real
+                real_characters += real * word_length(piece, word)
+                with_letters += has_letter
+                start, stop = word_range(piece, word)
+                slot = slot_of(stop_words, fingerprint(data, start, stop))
+                different_stop_words += (load(stop_words, slot) != 0) & (load(last_met_in, slot) != index)
+                store(last_met_in, slot, index)
         ellipses = _count_word(data, first, end, _THREE_DOTS) + _count_word(data, first, end, _ELLIPSIS)
         values[index, _WORDS] = real_words
         values[index, _MEAN_LENGTH] = share(real_characters, real_words)

@@ -1,110 +1,130 @@
 """Words as the quality rules count them. The published limits were set on spaCy's English words, so these come close.
 
-Whitespace parts words. Each mark at the start or the end of one is a word of its own, and so is a run of dots. Marks
-inside a word stay, but for an ellipsis, and for a separator or an apostrophe before a letter. A URL stays whole:
+Whitespace parts words. Each mark at the start or the end of one is a word of its own, and so is a run of dots. Up to
+three marks in a row stay inside a word, but for an ellipsis, and for a separator or an apostrophe before a letter.
+A URL stays whole.
 
     "Don't re-use (3.5 km/h)..."    ->    "  Don  't  re  -  use  (  3.5  km  /  h  )  ...  "
+
+A text is split a piece at a time: first each character gets its class, then the rules run on 48 characters at once.
 """
 
 from typing import Any
 
 from corpus_ops.jit import helper
-from corpus_ops.jit.intrinsics import bytes_between, load, trailing_zeros
-from corpus_ops.jit.searching import byte_at
+from corpus_ops.jit.intrinsics import count_ones, having_bits, load, low_bits, store, trailing_zeros
 from corpus_ops.steps.quality.character_classes import (
     ALPHANUMERIC,
     APOSTROPHE,
     DIGIT,
+    DOT,
     ELLIPSIS,
+    HYPHEN,
     LETTER,
     MARK,
     MEANINGFUL,
     SEPARATOR,
     SPACE,
-    class_at,
-    class_before,
-    skip_spaces,
 )
+from corpus_ops.steps.quality.pieces import MARGIN, WIDTH, read_piece
 
-_DOT, _HYPHEN, _COLON, _SLASH = b".-:/"
-_LOWER_A, _LOWER_Z, _UPPER_A, _UPPER_Z = b"azAZ"
-_ASCII_LETTER = LETTER | ALPHANUMERIC | MEANINGFUL
+_STEP = WIDTH - 2 * MARGIN  # no rule looks further than MARGIN characters to either side
+_MOST_INNER_MARKS = 3
 _STRIDE = 16
 
 
 @helper
-def next_word(data: Any, first: int, at: int, end: int, classes: Any) -> tuple[int, int, int, int]:
-    """The first word from `at` on in the text `data[first:end]`.
+def split_piece(data: Any, at: int, end: int, classes: Any, piece: Any) -> tuple[int, int]:
+    """Fill `piece` from `data[at:end]`. Returns where the next piece starts, and the number of words in this one."""
+    at, characters_end = read_piece(data, at, end, classes, piece)
+    started = stopped = 0
+    for window in range(0, characters_end - MARGIN + 1, _STEP):
+        starts, stops = _boundaries(piece.classes, window)
+        started = _list_bits(starts, window, piece.starts, started)
+        stopped = _list_bits(stops, window, piece.stops, stopped)
+    return at, started
 
-    Returns its start, its stop, its length in characters (0 if there is none) and all its characters' classes.
-    """
-    start = at = stop = skip_spaces(data, at, end, classes)
-    length = held = 0  # up to `stop`
-    length_seen = seen = 0  # up to `at`, with marks that belong to the word only if it goes on
-    in_url = False
+
+@helper
+def count_words(data: Any, at: int, end: int, classes: Any, piece: Any) -> int:
+    words = 0
+    while at < end:
+        at, characters_end = read_piece(data, at, end, classes, piece)
+        for window in range(0, characters_end - MARGIN, _STEP):
+            words += count_ones(_boundaries(piece.classes, window)[0])
+    return words
+
+
+@helper
+def word_range(piece: Any, word: int) -> tuple[int, int]:
+    """In the bytes of the text."""
+    return load(piece.offsets, load(piece.starts, word)), load(piece.offsets, load(piece.stops, word))
+
+
+@helper
+def word_length(piece: Any, word: int) -> int:
+    return load(piece.stops, word) - load(piece.starts, word)
+
+
+@helper
+def word_contents(piece: Any, word: int) -> tuple[bool, bool]:
+    """Whether it holds a letter, and whether it holds anything but punctuation."""
+    at, stop = load(piece.starts, word), load(piece.stops, word)
+    letters = meaningful = 0
     while True:
-        letters = _ascii_letters(data, at, end)
-        if letters > 0:
-            at += letters
-            length_seen += letters
-            seen |= _ASCII_LETTER
-            stop, length, held = at, length_seen, seen
-        found, after = class_at(data, at, end, classes)
-        if found & SPACE:
-            break
-        if found & (MARK | SEPARATOR) and not in_url:
-            joint = _after_joint(data, first, at, end, classes)
-            if at > start:
-                if joint > at:
-                    break
-                in_url = _is_url(data, at, end)
-            elif joint > at and not found & APOSTROPHE:
-                return start, joint, 1 + joint - after, found
-            elif joint == at and found & MARK and not _is_leading_dot(data, at, end, classes):
-                return start, after, 1, found
-        at = after
-        length_seen += 1
-        seen |= found
-        if not found & MARK:
-            stop, length, held = at, length_seen, seen
-    return start, stop, length, held
+        inside = low_bits(stop - at)
+        letters |= having_bits(piece.classes, at, _STRIDE, LETTER) & inside
+        meaningful |= having_bits(piece.classes, at, _STRIDE, MEANINGFUL) & inside
+        at += _STRIDE
+        if at >= stop:
+            return letters != 0, meaningful != 0
 
 
 @helper
-def _ascii_letters(data: Any, at: int, end: int) -> int:
-    """How many bytes from `at` on are sure to be letters: a short cut through most words."""
-    if at + _STRIDE > end:
-        return 0
-    lower = bytes_between(data, at, _STRIDE, _LOWER_A, _LOWER_Z)
-    upper = bytes_between(data, at, _STRIDE, _UPPER_A, _UPPER_Z)
-    return trailing_zeros(~(lower | upper))
+def _boundaries(classes: Any, at: int) -> tuple[int, int]:
+    """Where words start and stop among the middle characters of a window.
+
+    Bit i stands for character `at + i`. So `x << 1` reads "follows an x", and `x >> 1` "comes before an x".
+    """
+    space = having_bits(classes, at, WIDTH, SPACE)
+    mark = having_bits(classes, at, WIDTH, MARK)
+    letter = having_bits(classes, at, WIDTH, LETTER)
+    digit = having_bits(classes, at, WIDTH, DIGIT)
+    dot = having_bits(classes, at, WIDTH, DOT)
+    hyphen = having_bits(classes, at, WIDTH, HYPHEN)
+    after_alphanumeric = having_bits(classes, at, WIDTH, ALPHANUMERIC) << 1
+
+    between_words = after_alphanumeric & letter >> 1
+    dash = after_alphanumeric & hyphen & hyphen >> 1 & letter >> 2
+    separator = having_bits(classes, at, WIDTH, SEPARATOR) & between_words
+    separator |= dash | dash << 1 | hyphen & digit << 1 & digit >> 1
+    apostrophe = having_bits(classes, at, WIDTH, APOSTROPHE) & between_words
+    dots = dot & (dot << 1 | dot >> 1)
+    ellipsis = dots | having_bits(classes, at, WIDTH, ELLIPSIS)
+
+    solid = ~(space | mark | separator)
+    body = solid | _enclosed(mark & ~(separator | apostrophe | ellipsis), solid)
+    leading = apostrophe | dot & ~dots  # as in 's, .5 or .profile
+    continues = body & body << 1 | solid & leading << 1 | dots & dots << 1 | dash << 1
+    middle = (1 << _STEP) - 1 << MARGIN
+    return ~space & ~continues & middle, ~space << 1 & ~continues & middle
 
 
 @helper
-def _after_joint(data: Any, first: int, at: int, end: int, classes: Any) -> int:
-    """Where the ellipsis, separator or apostrophe at `at` ends, if it cuts a word. Otherwise `at`."""
-    found, after = class_at(data, at, end, classes)
-    byte = load(data, at)
-    if byte == _DOT:
-        while byte_at(data, after, first, end) == _DOT:
-            after += 1
-        return after if after > at + 1 else at
-    if not found & (SEPARATOR | APOSTROPHE):
-        return after if found & ELLIPSIS else at
-    dash = byte == _HYPHEN and byte_at(data, after, first, end) == _HYPHEN
-    left, _ = class_before(data, first, at, classes)
-    right, _ = class_at(data, after + dash, end, classes)
-    before_letter = left & ALPHANUMERIC and right & LETTER
-    in_range_of_numbers = byte == _HYPHEN and not dash and left & right & DIGIT
-    return after + dash if before_letter or in_range_of_numbers else at
+def _enclosed(marks: int, solid: int) -> int:
+    """The short runs of `marks` that have `solid` on both sides."""
+    enclosed, last = 0, solid
+    for length in range(1, _MOST_INNER_MARKS + 1):
+        last = marks & last << 1
+        for back in range(length):
+            enclosed |= (last & solid >> 1) >> back
+    return enclosed
 
 
 @helper
-def _is_url(data: Any, at: int, end: int) -> bool:
-    return at + 3 <= end and load(data, at) == _COLON and load(data, at + 1) == load(data, at + 2) == _SLASH
-
-
-@helper
-def _is_leading_dot(data: Any, at: int, end: int, classes: Any) -> bool:
-    """As in `.5` or `.profile`."""
-    return load(data, at) == _DOT and not class_at(data, at + 1, end, classes)[0] & (SPACE | MARK)
+def _list_bits(bits: int, base: int, positions: Any, count: int) -> int:
+    while bits != 0:
+        store(positions, count, base + trailing_zeros(bits))
+        count += 1
+        bits &= bits - 1
+    return count
