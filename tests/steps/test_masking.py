@@ -55,6 +55,7 @@ STAYING = [
     *("4111111111111112", "1234567812345670", "0.4111111111111111", "x4111111111111111", "4111 1111-1111 1111"),
     *("sk-learn-is-a-library-for-machine-learning-2024", "hf_hub_download_with_a_very_long_name_indeed", RANDOM),
     *(f'if line == "{BEGIN}":\n    read_until("{END}")', f"-----BEGIN PUBLIC KEY-----\n{RANDOM}\n-----END"),
+    *("Abschnitt 12.2.2.2", "Раздел\xa014.3.4.2", "v120.99.1.7"),
     *FOUND,
 ]
 MATCHES = [match for matches in FOUND.values() for match in matches]
@@ -83,6 +84,8 @@ def test_what_only_looks_alike_stays():
         ("8.8.8.8 GET /\n93.184.216.34 Example", f"{IPV4} GET /\n{IPV4} Example"),
         ("1.1.1.1-1.1.1.9, host-93.184.216.34, ::ffff:9.9.9.9", f"{IPV4}-{IPV4}, host-{IPV4}, ::ffff:{IPV4}"),
         ("example.org/whois/9.9.9.9 ip=9.9.9.9\\n9.9.9.9", f"example.org/whois/{IPV4} ip={IPV4}\\n{IPV4}"),
+        ("Conversion: 93.184.216.34, old version. 93.184.216.34", f"Conversion: {IPV4}, old version. {IPV4}"),
+        ("_93.184.216.34_ host_93.184.216.34", f"_{IPV4}_ host_{IPV4}"),
         ("[2606:4700::1]:443 IPv6:2606:4700::1: up", f"[{IPV6}]:443 IPv6:{IPV6}: up"),
         ("2606:4700:0:0:0:0:0:1:443", f"{IPV6}:443"),
         ("mailto:a@b.org?cc=c@d.org,e@f.org", f"mailto:{EMAIL}?cc={EMAIL},{EMAIL}"),

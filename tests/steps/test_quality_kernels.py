@@ -13,7 +13,7 @@ from support import slow_rules
 from support.plain_text import texts_of
 
 SPACES = [" ", " ", " ", "\n", "\n", "\n\n", "\r\n", *"\t\r\v\x1c\x1f\x85\xa0\u2028\u3000"]
-SIGNS = [*"..--,:/=<~'’\"”)(#…•—!?。।_+$€©→{[]\0", "...", "--", "://"]
+SIGNS = [*"..--,:/=<~'’\"”)(#…•—!?。।։_+$€©→{[]\0", "...", "--", "://"]
 WORDS = ["a", "the", "of", "The", "é", "語", "😀", "न\u093f", "1", "42", "٣", "²", "abcdefgh", "Longwindedness" * 3]
 PHRASES = ["Lorem Ipsum", "JavaScript", "javascrip", "[12]", "[edit]", "[citation needed]", *slow_rules.POLICIES]
 

@@ -117,11 +117,6 @@ def count_ones(typing: Any, bits: Any) -> Any:
     return _on_bits(lambda builder, value: builder.ctpop(value))
 
 
-def _spread(builder: Any, vector: Any, byte: Any) -> Any:
-    first = builder.insert_element(vector(None), byte, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
-
-
 def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) -> Any:
     """Bit i of the uint64 result is `test` of byte `at + i`. LLVM picks the machine's vector instructions."""
     if not isinstance(width, types.IntegerLiteral):
@@ -129,8 +124,12 @@ def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) ->
     vector = ir.VectorType(_BYTE, width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def spread(byte: Any) -> Any:
+            first = builder.insert_element(vector(None), byte, _INT32(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
+
         block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, vector.count), align=1)
-        passed = test(builder, block, *(_spread(builder, vector, byte) for byte in args[3:]))
+        passed = test(builder, block, *map(spread, args[3:]))
         return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)
 
     return types.uint64(array, types.int64, width, *[types.uint8] * bounds), build
@@ -239,7 +238,8 @@ def bytes_between_padded(typing: Any, array: Any, at: Any, low: Any, high: Any) 
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         block = _load_padded(context, builder, array, args[0], args[1], vector, vector.count)
-        low, high = (_spread(builder, vector, byte) for byte in args[2:])
+        firsts = (builder.insert_element(vector(None), byte, _INT32(0)) for byte in args[2:])
+        low, high = (builder.shuffle_vector(first, first, ir.VectorType(_INT32, 64)(None)) for first in firsts)
         return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low)), _INT64)
 
     return types.int64(array, types.int64, types.uint8, types.uint8), build

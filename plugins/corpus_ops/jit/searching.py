@@ -6,6 +6,7 @@ Numba compiles a helper anew for each Python integer that it is given, so consta
 from typing import Any
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
@@ -54,7 +55,7 @@ def count_between(data: Any, at: int, end: int, low: int, high: int) -> int:
 @helper
 def byte_at(data: Any, at: int, start: int, end: int) -> int:
     """`data[at]`, or 0 outside `data[start:end]`."""
-    return np.int64(load(data, at)) if start <= at < end else 0
+    return int64(load(data, at)) if start <= at < end else 0
 
 
 @helper

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import int64
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.searching import rows_of
@@ -37,15 +38,15 @@ _ISSUERS = np.array(
 
 @kernel
 def find(data: Any, spans: Any) -> int:
-    count = 0
+    count = taken = 0
     start = find_digit(data, np.int64(0))
     while start < len(data):
         at = skip(data, start, DIGITS)
-        if at - start >= _PREFIX_DIGITS and starts_number(data, start):
+        if at - start >= _PREFIX_DIGITS and starts_number(data, start, taken):
             stop = _card_stop(data, start, _LONG_LAYOUTS) or _card_stop(data, start, _LAYOUTS)
             if stop != 0:
                 count = note(spans, count, start, stop)
-                at = stop
+                at = taken = stop
         start = find_digit(data, at)
     return count
 
@@ -58,7 +59,7 @@ def _card_stop(data: Any, start: int, layouts: Any) -> int:
     digits = luhn_sum = prefix = 0
     for at in range(stop - 1, start - 1, -1):
         if DIGITS[data[at]]:
-            term = np.int64(data[at] - ZERO) << digits % 2
+            term = int64(data[at] - ZERO) << digits % 2
             luhn_sum += term // 10 + term % 10
             digits += 1
     for at in range(start, start + _PREFIX_DIGITS):

@@ -91,8 +91,10 @@ def after_layout(data: Any, start: int, layouts: Any) -> int:
 
 
 @helper
-def starts_number(data: Any, at: int) -> bool:
-    """Whether no name or longer number leads up to `at`."""
+def starts_number(data: Any, at: int, taken: int) -> bool:
+    """Whether no name or longer number leads up to `at`. The last match, which ends at `taken`, is neither."""
+    if at - 1 <= taken:
+        return at == taken or not IDENTIFIER[data[at - 1]]
     return not (IDENTIFIER[data[at - 1]] or (_WITHIN_NUMBERS[data[at - 1]] and DIGITS[data[at - 2]]))
 
 

@@ -10,7 +10,6 @@ from corpus_ops.jit.searching import after_word, bytes_of, rows_of
 from corpus_ops.steps.masking.finders import (
     DIGITS,
     DOT,
-    IDENTIFIER,
     LETTERS,
     LOWER,
     UPPER,
@@ -31,14 +30,17 @@ _RANGES = np.array([(int(network[0]), int(network[-1])) for network in map(ipadd
 _SMALL = 32  # the numbers of versions and sections are mostly below this, and those of few addresses are
 
 _SLASH, _BACKSLASH, _EQUALS = bytes_of("/\\=")
-_VERSION, _SECTION_SIGN, _NO_BREAK_SPACE = bytes_of("version"), bytes_of("§"), bytes_of("\N{NO-BREAK SPACE}")
+_VERSION, _NO_BREAK_SPACE = bytes_of("version"), bytes_of("\N{NO-BREAK SPACE}")
 _NUMBERED_THINGS = rows_of(
     *("v", "ver", "versions", "release", "build", "rev", "revision", "rv", "kernel", "linux", "firmware", "patch"),
     *("section", "sections", "subsection", "sec", "sect", "chapter", "clause", "paragraph", "appendix", "annex"),
-    *("article", "table", "figure", "fig", "step"),
+    *("article", "table", "figure", "fig", "step", "version"),
+    *("§", "abschnitt", "kapitel", "chapitre", "sección", "secção", "seção", "sezione", "sekcja", "Раздел", "раздел"),
 )
+_V = alphabet("vV")
+_IN_NAMES = LETTERS | (np.arange(256) >= 0x80)
 _AFTER_NAMES = alphabet(" \t:=\"'(>._") | alphabet("\N{NO-BREAK SPACE}")
-_JOINTS, _COMPARISONS, _PATH = alphabet("-."), alphabet("=<>~"), alphabet("/.")
+_JOINTS, _COMPARISONS, _PATH = alphabet("-._"), alphabet("=<>~"), alphabet("/.")
 _BEFORE_HEADINGS, _LINE_STARTS, _BLANKS = alphabet(" \t#*-"), alphabet("\0\n\r"), alphabet(" \t")
 
 
@@ -86,35 +88,36 @@ def _is_public(address: int) -> bool:
 @helper
 def _is_version(data: Any, start: int, stop: int, address: int) -> bool:
     """Or a section. A hint that an address could have too counts only where the numbers are small."""
-    if (IDENTIFIER[data[start - 1]] and not _follows_escape(data, start)) or LETTERS[data[stop]]:
-        return True
     name_stop = skip_back(data, start, _AFTER_NAMES)
-    name = skip_back(data, name_stop, LETTERS)
-    if after_word(data, max(name, name_stop - len(_VERSION)), name_stop, _VERSION, True):
+    if _V[data[start - 1]] or _says_version(data, name_stop):
         return True
     first, second, third, fourth = address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255
     if second != 0 and max(first, second) >= _SMALL:
         return False
     return (
-        is_among(data, name, name_stop, _NUMBERED_THINGS)
-        or data[name_stop - 1] == _SECTION_SIGN[-1]
+        is_among(data, skip_back(data, name_stop, _IN_NAMES), name_stop, _NUMBERED_THINGS)
         or _is_in_package_name(data, start, stop)
         or (max(first, third, fourth) < _SMALL and _is_heading(data, start, stop))
     )
 
 
 @helper
-def _follows_escape(data: Any, start: int) -> bool:
-    r"""As in "...\n8.8.8.8", where the letter is no part of a name."""
-    return data[start - 2] == _BACKSLASH
+def _says_version(data: Any, stop: int) -> bool:
+    """Whether "version" or "AssemblyVersion" ends at `stop`, but not "conversion", nor a sentence."""
+    start = stop - len(_VERSION)
+    if start < 0 or data[stop] == DOT or not after_word(data, start, stop, _VERSION, True):
+        return False
+    return UPPER[data[start]] or not LETTERS[data[start - 1]]
 
 
 @helper
 def _is_in_package_name(data: Any, start: int, stop: int) -> bool:
-    """As in pkg-1.2.3.4, lib.so.1.2.3.4, 1.2.3.4.tar.gz, 2.6.32.1-generic, pkg==1.2.3.4 or Firefox/2.0.0.11."""
-    if _JOINTS[data[stop]] and LOWER[data[stop + 1]]:
+    """As in pkg-1.2.3.4, lib.so.1.2.3.4, 1.2.3.4.tar.gz, 1.2.3.4rc1, pkg==1.2.3.4 or Firefox/2.0.0.11."""
+    if LETTERS[data[stop]] or (_JOINTS[data[stop]] and LOWER[data[stop + 1]]):
         return True
     before = data[start - 1]
+    if LETTERS[before]:
+        return data[start - 2] != _BACKSLASH  # the n of "\n" is no name
     if _JOINTS[before]:
         return LETTERS[data[skip_back(data, start - 1, DIGITS) - 1]]
     if before == _EQUALS:

@@ -41,19 +41,19 @@ _LONGEST_GAP = 2
 
 @kernel
 def find(data: Any, spans: Any) -> int:
-    count = 0
+    count = taken = 0
     digit = find_digit(data, np.int64(0))
     while digit < len(data):
         at = skip(data, digit, DIGITS)
         start, stop = digit, 0
-        if data[digit - 1] == _PLUS and starts_number(data, digit - 1):
+        if data[digit - 1] == _PLUS and starts_number(data, digit - 1, taken):
             start, stop = digit - 1, _international_stop(data, digit)
-        if stop == 0 and _GAPS[data[at]] and starts_number(data, digit):
+        if stop == 0 and _GAPS[data[at]] and starts_number(data, digit, taken):
             start = digit - (data[digit - 1] == _OPENING and data[at] == _CLOSING)
             stop = after_layout(data, start, _LAYOUTS)
         if stop != 0:
             count = note(spans, count, start, stop)
-            at = stop
+            at = taken = stop
         digit = find_digit(data, at)
     return count
 

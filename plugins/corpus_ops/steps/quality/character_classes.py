@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
@@ -46,10 +47,10 @@ def class_at(data: Any, at: int, end: int, classes: Any) -> tuple[int, int]:
     """The class of the character that starts at `at`, and where the next starts. The end counts as a space."""
     if at >= end:
         return SPACE, end
-    code, after = np.int64(load(data, at)), at + 1
+    code, after = int64(load(data, at)), at + 1
     if code >= FIRST_FOLLOWER:
         code, after = code_point(data, at, end)
-    return np.int64(load(classes, code)), after
+    return int64(load(classes, code)), after
 
 
 @helper

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
@@ -38,7 +39,7 @@ def _eight_bytes(data: Any, at: int, stop: int) -> int:
 @helper
 def slot_of(members: Any, member: Any) -> int:
     """The slot that holds `member`, or the empty one where it belongs. A set is never full."""
-    slot = np.int64((member >> _HALF) * np.uint64(len(members)) >> _HALF)
+    slot = int64((member >> _HALF) * np.uint64(len(members)) >> _HALF)
     # Members are odd, so the product is 0 only if a factor is. Two tests would make a branch that is hard to predict.
     while load(members, slot) * (load(members, slot) ^ member) != 0:
         slot = slot + 1 if slot + 1 < len(members) else 0

@@ -7,6 +7,7 @@ it left over, and knows an n-gram by the slots that those two had in the set.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
@@ -114,7 +115,7 @@ def _length(scratch: Any, place: int, n: int) -> int:
 @helper
 def _top_characters(scratch: Any, count: int, n: int) -> int:
     """The commonest n-gram's copies, times its length with single spaces. A tie goes to the first."""
-    most, place = np.int64(1), np.int64(0)
+    most, place = 1, 0
     for number in range(count):
         copies = load(scratch.copies, load(scratch.slots, number))
         if copies > most:
@@ -125,9 +126,10 @@ def _top_characters(scratch: Any, count: int, n: int) -> int:
 @helper
 def _repeated_characters(scratch: Any, count: int, n: int) -> int:
     """Walk from the left. An n-gram that the walk has passed before counts, without spaces, and is jumped over."""
-    characters = walked = 0
+    characters = 0
+    walked = 0
     for number in range(count):
-        place, slot = np.int64(load(scratch.places, number)), load(scratch.slots, number)
+        place, slot = int64(load(scratch.places, number)), load(scratch.slots, number)
         if place >= walked:
             if load(scratch.passed, slot):
                 characters += _length(scratch, place, n)

@@ -6,6 +6,7 @@ A piece ends at whitespace, so that no word depends on where pieces end. Only a 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
@@ -54,7 +55,7 @@ def empty_piece() -> Piece:
 def read_piece(data: Any, at: int, end: int, classes: Any, piece: Any) -> tuple[int, int]:
     """Returns where the piece ends in `data`, and where its characters end."""
     end = _piece_end(data, at, end, classes)
-    count = np.int64(MARGIN)
+    count = int64(MARGIN)
     while at < end:
         url, after_url = _find_url(data, at, end, classes)
         for start, stop, kept in ((at, url, _EVERYTHING), (url, after_url, _KEPT_IN_URLS)):

@@ -57,24 +57,25 @@ def _measure_lines(data: Any, offsets: Any, classes: Any, room: Any, values: Any
 
 @helper
 def _repeats(data: Any, start: int, end: int, gap: int, seen: Any) -> tuple[float, int]:
-    """Cut at each run of at least `gap` line feeds, 1 or 2. Returns the share of pieces that repeat, and their characters."""
+    """Cut at each run of `gap` or more line feeds. Returns the share of parts that repeat, and their characters."""
     clear(seen)
-    pieces = repeats = characters = 0
+    parts = repeats = characters = 0
     while True:
         at = stop = _find_gap(data, start, end, gap)
         while byte_at(data, at, start, end) == LINE_FEED:
             at += 1
-        pieces += 1
+        parts += 1
         if add(seen, fingerprint(data, start, stop)):
             repeats += 1
             characters += count_characters(data, start, stop)
         if stop == end:
-            return repeats / pieces, characters
+            return repeats / parts, characters
         start = at
 
 
 @helper
 def _find_gap(data: Any, at: int, end: int, gap: int) -> int:
+    """`gap` is 1 or 2."""
     while at < end:
         feeds = block_between(data, at, end, LINE_FEED, LINE_FEED)
         gaps = feeds & block_between(data, at + gap - 1, end, LINE_FEED, LINE_FEED)
