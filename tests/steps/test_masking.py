@@ -87,6 +87,8 @@ def test_what_only_looks_alike_stays():
         ("Conversion: 93.184.216.34, old version. 93.184.216.34", f"Conversion: {IPV4}, old version. {IPV4}"),
         ("_93.184.216.34_ host_93.184.216.34", f"_{IPV4}_ host_{IPV4}"),
         ("[2606:4700::1]:443 IPv6:2606:4700::1: up", f"[{IPV6}]:443 IPv6:{IPV6}: up"),
+        ("at 2001:4860::8.8.8.8.2a00:1450:4001:81b::1 on", f"at {IPV6} on"),
+        ("+4930123456789" * 20, PHONE * 20),
         ("2606:4700:0:0:0:0:0:1:443", f"{IPV6}:443"),
         ("mailto:a@b.org?cc=c@d.org,e@f.org", f"mailto:{EMAIL}?cc={EMAIL},{EMAIL}"),
         ("see...jane@b.org-based", f"see...{EMAIL}-based"),

@@ -1,8 +1,8 @@
 """What the finders share.
 
-A finder is a kernel `find(data, spans)` that writes the [start, stop) of each match into `spans`, from left to right
-and without overlaps, and returns their number. In `data` a zero byte stands before and after each text. No match holds
-one, so a finder needs no other test for the edge of a text.
+A finder is a kernel `find(data, spans)` that notes the [start, stop) of each match in `spans`, from left to right, and
+returns their number. In `data` a zero byte stands before and after each text. No match holds one, so a finder needs
+no other test for the edge of a text.
 """
 
 import string
@@ -39,6 +39,10 @@ _WITHIN_NUMBERS = alphabet(".-")
 
 @helper
 def note(spans: Any, count: int, start: int, stop: int) -> int:
+    """Add a match, and return the new count. One that overlaps the last becomes part of it."""
+    if count > 0 and start < spans[count - 1, 1]:
+        spans[count - 1, 1] = max(stop, spans[count - 1, 1])
+        return count
     spans[count, 0], spans[count, 1] = start, stop
     return count + 1
 
