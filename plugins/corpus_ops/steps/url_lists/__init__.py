@@ -1,0 +1,1 @@
+"""Lists of domains and addresses. `lookup.build_list` makes what `lookup.UrlList` searches."""
