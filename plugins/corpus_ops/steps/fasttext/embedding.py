@@ -11,17 +11,11 @@ from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
+from corpus_ops.steps.fasttext.hashing import EMPTY_HASH, extend_hash, room_for_words
 from corpus_ops.steps.fasttext.lanes import LANES
 from corpus_ops.steps.fasttext.matrices import add_features, read_input, read_pruning
 from corpus_ops.steps.fasttext.model_file import LONGEST_GRAM, ModelFile
-from corpus_ops.steps.fasttext.words import (
-    EMPTY_HASH,
-    UNKNOWN,
-    extend_hash,
-    read_dictionary,
-    read_words,
-    room_for_words,
-)
+from corpus_ops.steps.fasttext.words import UNKNOWN, read_dictionary, read_words
 from corpus_ops.texts import Texts
 
 _WORDS = 1 << 13  # at a time
@@ -57,7 +51,7 @@ class Embedder:
         totals = np.zeros((len(texts), -(-columns // LANES) * LANES), np.float32)
         counts = np.zeros(len(texts), np.int64)
         model = self._dictionary, self._grams, self._pruning, self._matrix
-        scratch = room_for_words(_WORDS), np.empty(_FEATURES, np.int64), np.empty(LONGEST_GRAM, np.int64)
+        scratch = room_for_words(_WORDS), np.empty(_FEATURES, np.int64), np.empty(_WORDS + LONGEST_GRAM, np.int64)
         _sum_rows(texts.data, texts.offsets, *model, *scratch, totals, counts)
         with np.errstate(all="ignore"):
             return totals[:, :columns] * (1 / np.maximum(counts, 1)).astype(np.float32)[:, None]
@@ -98,7 +92,7 @@ def _add_words(
 ) -> int:
     added = size = np.int64(0)
     for index in range(count):
-        start, end = load(words.starts, index), load(words.ends, index)
+        start, end = load(words.edges, 2 * index), load(words.edges, 2 * index + 1)
         store(features, size, load(words.numbers, index))
         size += load(words.numbers, index) != UNKNOWN
         if grams.longest_subword and start < end:
@@ -117,14 +111,21 @@ def _add_words(
 
 
 @helper
-def _word_grams_from(window: Any, length: int, grams: Any, features: Any, size: int) -> int:
-    """Append the n-grams that start with the first of `length` words, and take that word out of the window."""
-    hashed = np.uint64(load(window, 0))
-    for index in range(1, length):
-        hashed = hashed * _GRAM_BASE + np.uint64(load(window, index))
-        store(features, size + index - 1, _bucket_feature(grams, hashed))
-        store(window, index - 1, load(window, index))
-    return size + length - 1
+def _add_word_grams(
+    hashes: Any, firsts: int, count: int, grams: Any, pruning: Any, matrix: Any, features: Any, total: Any
+) -> int:
+    """Those that start with one of the first `firsts` of `count` words."""
+    added = size = np.int64(0)
+    for first in range(firsts):
+        hashed = np.uint64(load(hashes, first))
+        for index in range(first + 1, min(first + grams.word_gram, count)):
+            hashed = hashed * _GRAM_BASE + np.uint64(load(hashes, index))
+            store(features, size, _bucket_feature(grams, hashed))
+            size += 1
+        if size >= _FULL or first == firsts - 1:
+            added += add_features(features, size, pruning, matrix, total)
+            size = 0
+    return added
 
 
 @kernel
@@ -145,29 +146,22 @@ def _sum_rows(
         start, end, total = offsets[document], offsets[document + 1], totals[document]
         at = start
         blocks = count = np.int64(0)
-        ended = False
-        while not ended:
-            at, count, ended = read_words(data, at, end, dictionary, words)
+        while at <= end:
+            at, count = read_words(data, at, end, dictionary, words)
             counts[document] += _add_words(data, words, count, grams, pruning, matrix, features, total)
             blocks += 1
-        if grams.word_gram == 1:
-            continue
 
         at = start
-        ended = blocks == 1  # then the words are still there
-        count = count if ended else 0
-        taken = length = size = np.int64(0)
-        while not ended or taken < count or length:
-            if taken == count and not ended:
-                at, count, ended = read_words(data, at, end, dictionary, words)
-                taken = 0
-            elif taken < count and length < grams.word_gram:
-                store(window, length, np.int32(load(words.hashes, taken)))  # fastText extends the sign
-                taken += 1
-                length += 1
+        held = np.int64(0)  # words whose n-grams may reach into the next block
+        while at <= end and grams.word_gram > 1:
+            if blocks == 1:  # its words are still there
+                at = end + 1
             else:
-                size = _word_grams_from(window, length, grams, features, size)
-                length -= 1
-                if size >= _FULL or not length:
-                    counts[document] += add_features(features, size, pruning, matrix, total)
-                    size = 0
+                at, count = read_words(data, at, end, dictionary, words)
+            for index in range(count):
+                store(window, held + index, np.int32(load(words.hashes, index)))  # fastText extends the sign
+            size = held + count
+            held = min(size, grams.word_gram - 1) if at <= end else 0
+            counts[document] += _add_word_grams(window, size - held, size, grams, pruning, matrix, features, total)
+            for index in range(held):
+                store(window, index, load(window, size - held + index))

@@ -14,6 +14,7 @@ from corpus_ops.errors import InputError
 LABEL_PREFIX = b"__label__"
 HIERARCHICAL, NEGATIVE_SAMPLING, SOFTMAX, ONE_VS_ALL = 1, 2, 3, 4
 CENTROIDS = 256
+MOST_ENTRIES = 2**25 - 1  # words and labels; fastText itself has room for 30 million
 LONGEST_GRAM = 64  # in characters or words; it keeps the time linear
 
 _MAGIC = struct.pack("<i", 793712314)
@@ -96,7 +97,7 @@ class _Parser:
 
         entries, words, label_count, kept_buckets = self._read("<3i8xq")
         self._check(words >= 0 and label_count > 0, "it has no labels")
-        self._check(entries == words + label_count and kept_buckets >= -1, "its dictionary's sizes disagree")
+        self._check(entries == words + label_count <= MOST_ENTRIES and kept_buckets >= -1, "its dictionary's sizes disagree")
         words_at = self._at
         self._match(re.compile(rb"(?:[^\0]*+\0.{8}\0){%d}+" % words, re.DOTALL))
         labels = [self._match(_LABEL) for _ in range(label_count)]
