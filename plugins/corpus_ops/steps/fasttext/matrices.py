@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.jit import helper
-from corpus_ops.jit.intrinsics import count_ones, load, prefetch, store
+from corpus_ops.jit.intrinsics import count_ones, load, store
 from corpus_ops.steps.fasttext.lanes import LANES, add_lanes
 from corpus_ops.steps.fasttext.model_file import CENTROIDS, Dense, ModelFile, Quantized
 
 EXPANDED_BYTES = 32 << 20  # a quantized matrix up to this size is decoded once, in each worker
-_ROWS_AT_ONCE = 16
+_ROWS_AT_ONCE = 64  # enough to wait for memory side by side, and few enough to stay in the cache
 _CACHE_LINE = 64
 
 
@@ -113,13 +113,8 @@ def _add_dense(rows: Any, count: int, matrix: Any, total: Any) -> None:
     for index in range(count):
         store(rows, index, load(rows, index) * matrix.row_bytes)
     for first in range(0, count, _ROWS_AT_ONCE):
-        stop = min(first + _ROWS_AT_ONCE, count)
-        if matrix.columns > LANES:  # narrow rows are fetched side by side without help
-            for coming in range(stop, min(stop + _ROWS_AT_ONCE, count)):
-                for line in range(0, matrix.row_bytes + _CACHE_LINE - 1, _CACHE_LINE):
-                    prefetch(matrix.data, load(rows, coming) + min(line, matrix.row_bytes - 1))
         for column in range(0, matrix.columns, LANES):
-            add_lanes(total, column, matrix.data, rows, first, stop)
+            add_lanes(total, column, matrix.data, rows, first, min(first + _ROWS_AT_ONCE, count))
 
 
 @helper

@@ -29,7 +29,11 @@ _IMPORT = re.compile(
     | import\ [^'"]*['"][^'"]+['"];? | \#\ *include\ *[<"].+ | (use|using|package|import\ static)\ .+;)\s*""",
     re.ASCII | re.VERBOSE,
 )
-_CODE = re.compile(r"\w\w[(\[]|[{};]\s*\Z|\A\s*[\w.]+ *[-+*]?=|\A\s+(for|if|elif|while|return) .*[^\w\s]", re.ASCII)
+_CODE = re.compile(
+    r"""\w\w[(\[] | [\ -~][{};]\s*\Z | \A\s*[\w.]+\ *[-+*]?= | \A\s+(for|if|elif|while|return)\ .*[^\w\s]""",
+    re.ASCII | re.VERBOSE,
+)
+_QUESTION_WORDS = (b"who", b"what", b"when", b"where", b"which", b"why", b"how")
 _STOCK_WORDS = frozenset(
     b"""a about above all an and answer answers are at be below best can choice choose correct did do does example false
     following for from has have he here how i in incorrect is it least likely me mean most my next no none not of on one
@@ -85,9 +89,8 @@ def wordings_of(items: list[Item], places: list[int]) -> Iterator[Wording]:
         if _is_telling(sentences):
             yield Wording(place, 0, len(item.letters), sentences[-1].asks)
         core = sentences[own[0] : own[-1] + 1] if own else []
-        size = _size(core)
-        if core and size < len(item.letters) and (size >= SHORT or core[-1].asks) and _is_telling(core):
-            yield Wording(place, _size(sentences[: own[0]]), size, core[-1].asks)
+        if 0 < len(core) < len(sentences) and _stands_alone(core) and _is_telling(core):
+            yield Wording(place, _size(sentences[: own[0]]), _size(core), core[-1].asks)
 
 
 def _sentences_of_each(texts: Texts) -> Iterator[list[Sentence]]:
@@ -115,6 +118,11 @@ def _weight(sentence: str) -> int:
 
 def _size(sentences: list[Sentence]) -> int:
     return sum([len(sentence.letters) for sentence in sentences])
+
+
+def _stands_alone(core: list[Sentence]) -> bool:
+    """A short remainder that is no question may be a mere choice of answer."""
+    return _size(core) >= SHORT or core[-1].asks or core[0].letters.startswith(_QUESTION_WORDS)
 
 
 def _is_telling(sentences: list[Sentence]) -> bool:

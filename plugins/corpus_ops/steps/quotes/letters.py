@@ -19,7 +19,7 @@ from corpus_ops.tokenization.characters import LOWER, NUMBER, UPPER, character_k
 
 # A gap is a set of these bits. UNSPACED marks where a word may start in a script that is written without spaces.
 SPACE, UNSPACED, STOP, QUESTION = 1, 2, 4, 8
-QUESTION_MARKS = "?？؟\u037e"
+QUESTION_MARKS = "?？؟"
 SLACK = 8  # a character's form is written as eight bytes
 
 _STOPS = ".!:\n\r\"'`|>*()[]。！：।“”„‘’«»「」『』"

@@ -10,20 +10,21 @@ from urllib.parse import unquote
 from corpus_ops.errors import InputError
 
 LONGEST_LINE = 1 << 16
-_LONGEST_HOST = 253
+_LONGEST_HOST = 1024  # as written, with escapes
+_LONGEST_LABEL = 63
 _BLOCK = 1 << 18
 _PARTS = re.compile(
-    r"""(?:[a-zA-Z][a-zA-Z0-9+.-]*+:[/\\]{2} | //)? (?:[^/\\?#]*@)?
+    r"""(?:[a-zA-Z][a-zA-Z0-9+.-]*+:[/\\]{2} | //)? (?>[^/\\?#]*@)?
     (?P<host> \[[^\]/]*\] | [^/\\?#:]*+) (?::[0-9]*+)? (?P<path> [/\\][^?#]*+)? (?P<query> \?[^#]*+)? (?:\#.*)?""",
     re.VERBOSE | re.DOTALL,
 )
-_HOST = re.compile(r"[a-z0-9_-]++(?:\.[a-z0-9_-]++)*+|\[[0-9a-f:]+\]")
+_HOST = re.compile(r"[a-z0-9_.~+&%-]+|\[[0-9a-f:]+\]")
 _ESCAPED_MARK = re.compile("(%(?:2f|3f|26|23|25))", re.IGNORECASE)  # these would mean something else unescaped
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 # Nearly all lines of a large list only need trimming. The first group is such a line's entry, the second any other line.
 _LINE = re.compile(
     rb"""^(?: (?:(?:0\.0\.0\.0|127\.0\.0\.1)[\ \t](?!.*/) | https?:// | \*\.)?+ (?:www\.)?+ (?!www\.)
-    ([a-z0-9_-]{1,63}+ (?:\.[a-z0-9_-]{1,63}+){1,2}+ (?:/[\w.~=+-]++)*+) /? | (.+) )$""",
+    ([a-z0-9_-]{1,63}+ (?:\.[a-z0-9_-]{1,63}+){1,9}+ (?:/[\w.~=+-]++)*+) /? | (.+) )$""",
     re.VERBOSE | re.MULTILINE,
 )
 
@@ -89,7 +90,7 @@ def _is_bare_ipv6(address: str) -> bool:
 
 
 def _spell_host(host: str) -> str:
-    host = unquote(host[-4 * _LONGEST_HOST :])  # no real host is longer, and encoding takes quadratic time
+    host = unquote(host[-_LONGEST_HOST:])
     if host.startswith("["):
         with contextlib.suppress(ValueError):
             return f"[{ipaddress.IPv6Address(host[1:-1]).exploded}]"
@@ -105,7 +106,9 @@ def _spell_host(host: str) -> str:
 def _ascii_label(label: str) -> str:
     """As browsers have it. Python's `idna` codec follows older rules, under which faß.de and fass.de are one."""
     label = "".join(character.lower() for character in label if unicodedata.category(character) != "Cf")
-    return label if label.isascii() else "xn--" + label.encode("punycode").decode()
+    if label.isascii() or len(label) > _LONGEST_LABEL:  # encoding takes quadratic time
+        return label
+    return "xn--" + label.encode("punycode").decode()
 
 
 def _unescape(path: str) -> str:
