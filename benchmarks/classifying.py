@@ -4,8 +4,8 @@
 
 LANGUAGE_MODEL is lid.176.ftz. Each PEER_ENV is a virtual environment with one library, such as fasttext-turbo or
 fasttext-community. The first also trains a classifier with word bigrams, of fastText's usual size (over 800 MB). Each
-measurement is a fresh process, and leaves out loading the model. Rates are MB of text per CPU second. The labels must
-agree, and the scores within 1e-4.
+measurement is a fresh process, and leaves out bringing the model into memory. Rates are MB of text per CPU second.
+The labels must agree, and the scores within 1e-4.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from corpus_ops.steps.fasttext.model import Model
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.base import in_batches
 with open(path, "rb") as file:
-    model = Model(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path)
+    model = Model(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ), path)
 prepare = lambda texts: list(in_batches(texts, str.encode))
 def classify(batches):
     return [(model.labels[n], float(score)) for batch in batches for n, score in zip(*model.best(batch))]

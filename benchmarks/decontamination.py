@@ -23,8 +23,8 @@ from text_kinds import texts_by_kind
 
 from corpus_ops.steps.quotes.building import build_index
 from corpus_ops.steps.quotes.index import NO_ITEM, Index
-from corpus_ops.tokenization.base import in_batches
 from corpus_ops.texts import Texts
+from corpus_ops.tokenization.base import in_batches
 
 QUESTIONS = [
     "What is the capital of {}?",

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fasttext_models import KINDS, random_text, train_models
 
 from corpus_ops.errors import InputError
 from corpus_ops.steps.fasttext import matrices
 from corpus_ops.steps.fasttext.model import Model
 from corpus_ops.steps.fasttext.model_file import Quantized, read_labels, read_model_file
 from corpus_ops.texts import Texts
+from support.fasttext_models import KINDS, random_text, train_models
 
 ODD_DOCUMENTS = [
     "",
@@ -110,7 +110,9 @@ def test_a_result_depends_on_the_document_alone(pair):
         alone = list(threads.map(lambda index: model.best(Texts.of([texts[index]])), range(len(texts))))
     np.testing.assert_array_equal(np.hstack(alone), model.best(texts))
     np.testing.assert_array_equal(np.hstack(alone[3:20]), model.best(texts.slice(3, 20)))
-    np.testing.assert_array_equal(np.hstack(alone[:8] * 8000), model.best(Texts.concatenate([texts.slice(0, 8)] * 8000)))
+    np.testing.assert_array_equal(
+        np.hstack(alone[:8] * 8000), model.best(Texts.concatenate([texts.slice(0, 8)] * 8000))
+    )
     assert len(model.best(Texts.of([]))[0]) == 0
 
 

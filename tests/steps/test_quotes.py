@@ -79,7 +79,10 @@ def test_a_question_is_found_however_it_is_typed(disguise):
 def test_a_question_is_found_alone_and_amid_text_without_spaces():
     index = index_of(QUESTIONS)
     assert index.find(texts_of(QUESTIONS)).tolist() == list(range(len(QUESTIONS)))
-    assert index.find(texts_of(["老师问谁写了\n红楼梦？没人知道", "老师问Why is the sky blue?没人知道"])).tolist() == [10, 0]
+    assert index.find(texts_of(["老师问谁写了\n红楼梦？没人知道", "老师问Why is the sky blue?没人知道"])).tolist() == [
+        10,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +144,9 @@ def test_ordinary_code_is_no_quote():
     main = 'if __name__ == "__main__":\n    unittest.main()\n'
     task = 'def closest(numbers):\n    """Give the two numbers that lie nearest to each other."""\n'
     items = [IMPORTS + task + loop + main, IMPORTS, "    return [x for x in strings if substring in x]\n"]
-    assert found_in_pages(items, [IMPORTS + loop + main, items[2], items[0], task + loop + main]) == [-1, -1, 0, 0]
+    items.append("    while b:\n        a, b = b, a % b\n    return a\n")
+    assert found_in_pages(items, [IMPORTS + loop + main, *items[2:]]) == [NO_ITEM] * 3
+    assert found_in_pages(items, [items[0], task + loop + main]) == [0, 0]
 
 
 def test_items_that_are_too_short_or_too_plain_are_listed():

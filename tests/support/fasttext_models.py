@@ -37,7 +37,15 @@ def train_models(folder):
             languages += [0] * 260
         texts = [random_text(rng, language, 8) for language in languages]
         lines.write_text("".join(f"__label__{label} {text}\n" for label, text in zip(labels, texts, strict=True)))
-        settings = {"dim": 10, "bucket": 1009, "minCount": 2, "epoch": 40, "lr": 0.5, "thread": 1, "verbose": 0} | settings
+        settings = {
+            "dim": 10,
+            "bucket": 1009,
+            "minCount": 2,
+            "epoch": 40,
+            "lr": 0.5,
+            "thread": 1,
+            "verbose": 0,
+        } | settings
         model = fasttext.train_supervised(str(lines), **settings)
         if quantizing:
             model.quantize(**quantizing)

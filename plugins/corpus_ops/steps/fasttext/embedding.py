@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
+from corpus_ops.steps.fasttext.dictionary import UNKNOWN, read_dictionary, read_words
 from corpus_ops.steps.fasttext.hashing import EMPTY_HASH, extend_hash, room_for_words
 from corpus_ops.steps.fasttext.lanes import LANES
 from corpus_ops.steps.fasttext.matrices import add_features, read_input, read_pruning
 from corpus_ops.steps.fasttext.model_file import LONGEST_GRAM, ModelFile
-from corpus_ops.steps.fasttext.words import UNKNOWN, read_dictionary, read_words
 from corpus_ops.texts import Texts
 
 _WORDS = 1 << 13  # at a time
@@ -90,7 +90,8 @@ def _subwords_from(data: Any, at: int, end: int, hashed: Any, length: int, grams
 def _add_words(
     data: Any, words: Any, count: int, grams: Any, pruning: Any, matrix: Any, features: Any, total: Any
 ) -> int:
-    added = size = np.int64(0)
+    added = 0
+    size: Any = np.int64(0)
     for index in range(count):
         start, end = load(words.edges, 2 * index), load(words.edges, 2 * index + 1)
         store(features, size, load(words.numbers, index))
@@ -115,7 +116,8 @@ def _add_word_grams(
     hashes: Any, firsts: int, count: int, grams: Any, pruning: Any, matrix: Any, features: Any, total: Any
 ) -> int:
     """Those that start with one of the first `firsts` of `count` words."""
-    added = size = np.int64(0)
+    added = 0
+    size: Any = np.int64(0)
     for first in range(firsts):
         hashed = np.uint64(load(hashes, first))
         for index in range(first + 1, min(first + grams.word_gram, count)):
@@ -152,7 +154,7 @@ def _sum_rows(
             blocks += 1
 
         at = start
-        held = np.int64(0)  # words whose n-grams may reach into the next block
+        held: Any = np.int64(0)  # words whose n-grams may reach into the next block
         while at <= end and grams.word_gram > 1:
             if blocks == 1:  # its words are still there
                 at = end + 1

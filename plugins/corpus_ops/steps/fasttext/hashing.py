@@ -16,7 +16,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ALL_BITS = np.uint64(2**64 - 1)
 
 
-class Words(NamedTuple):
+class WordBlock(NamedTuple):
     """Room for a block of words. Word i lies from `edges[2 * i]` to `edges[2 * i + 1]`."""
 
     edges: NDArray[np.int64]
@@ -26,8 +26,8 @@ class Words(NamedTuple):
     unfinished: NDArray[np.int64]
 
 
-def room_for_words(count: int) -> Words:
-    return Words(
+def room_for_words(count: int) -> WordBlock:
+    return WordBlock(
         edges=np.empty(2 * count, np.int64),
         hashes=np.empty(count, np.uint32),
         fingerprints=np.empty(count, np.uint64),

@@ -96,7 +96,7 @@ def _code_book(
 @helper
 def _to_rows(features: Any, count: int, pruning: Any) -> int:
     """Replace the features by their rows, and drop those that have none."""
-    left = 0
+    left: Any = 0
     for index in range(count):
         feature = load(features, index)
         store(features, left, feature)

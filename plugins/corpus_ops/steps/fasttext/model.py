@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from corpus_ops.steps.fasttext.embedding import Embedder
 from corpus_ops.steps.fasttext.matrices import expand
 from corpus_ops.steps.fasttext.model_file import HIERARCHICAL, SOFTMAX, damaged, read_model_file
-from corpus_ops.steps.fasttext.outputs import BEST, FlatOutput, TreeOutput
+from corpus_ops.steps.fasttext.scoring import BEST, FlatOutput, TreeOutput
 from corpus_ops.texts import Texts
 
 _VECTOR_BYTES = 1 << 20  # at a time

@@ -97,7 +97,9 @@ class _Parser:
 
         entries, words, label_count, kept_buckets = self._read("<3i8xq")
         self._check(words >= 0 and label_count > 0, "it has no labels")
-        self._check(entries == words + label_count <= MOST_ENTRIES and kept_buckets >= -1, "its dictionary's sizes disagree")
+        self._check(
+            entries == words + label_count <= MOST_ENTRIES and kept_buckets >= -1, "its dictionary's sizes disagree"
+        )
         words_at = self._at
         self._match(re.compile(rb"(?:[^\0]*+\0.{8}\0){%d}+" % words, re.DOTALL))
         labels = [self._match(_LABEL) for _ in range(label_count)]

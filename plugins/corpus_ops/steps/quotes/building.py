@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.steps.quotes.grams import count_holders, hashes_at, table_of
-from corpus_ops.steps.quotes.index import ANCHOR, TILE, Anchors, Tiles, pack
+from corpus_ops.steps.quotes.index import ANCHOR, TILE
+from corpus_ops.steps.quotes.index_file import Anchors, IndexFile, Tiles, pack
 from corpus_ops.steps.quotes.items import MANY, PROSE_WEIGHT, Item, Wording, distinct_items, wordings_of
 from corpus_ops.texts import Texts, offsets_of
 
@@ -24,7 +25,7 @@ def build_index(items: Texts) -> bytes:
     tile_hashes, tiles = _tiles(letters, numbers, distinct, len(items))
     sought = np.isin(numbers, np.concatenate([anchors.items, tiles.items]))
     skipped = np.flatnonzero(~sought[np.array(places, np.int64)])
-    return pack(table_of(anchor_hashes), anchors, table_of(tile_hashes), tiles, skipped)
+    return pack(IndexFile(table_of(anchor_hashes), anchors, table_of(tile_hashes), tiles, skipped))
 
 
 def _spread(counts: Numbers) -> tuple[Numbers, Numbers]:

@@ -1,4 +1,4 @@
-"""Sets of hashed runs of letters, made to be asked about every position of a text."""
+"""Sets of hashed grams (a fixed number of letters in a row), made to be asked about every position of a text."""
 
 from typing import Any, NamedTuple
 

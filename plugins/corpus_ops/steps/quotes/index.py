@@ -1,20 +1,19 @@
 """Searches documents for a benchmark's items. Both are compared as letters alone (see `letters.py`).
 
 A document quotes an item in either of two ways:
-- It holds a whole *wording* of it. One gram of each wording is its *anchor*, and the rest is compared where that is met.
+- It holds a whole *wording* of it. One gram of each wording is its *anchor*, at which the rest is compared.
 - It holds enough of the item's own *tiles*, close together. Tiles are the grams that an item falls into, end to end.
 """
 
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus_ops.errors import InputError
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
-from corpus_ops.steps.quotes.grams import ABSENT, GramTable, first_entry, gram_hash, may_hold
+from corpus_ops.steps.quotes.grams import ABSENT, first_entry, gram_hash, may_hold
+from corpus_ops.steps.quotes.index_file import unpack
 from corpus_ops.steps.quotes.letters import QUESTION, SPACE, STOP, extend_letters, letter_forms
 from corpus_ops.texts import Texts
 
@@ -24,29 +23,6 @@ SHORT = 64  # a shorter wording could be part of an innocent sentence
 LONGEST_WORDING = 2048  # longer items are found by their tiles
 _NEAR = 128  # from one tile to the next of the same quote
 _BLOCK = 1 << 15
-
-_MAGIC = b"quotes 1"
-_KINDS = "u8 i8 u8  i8 i8 i8 i8 u1 u1  u8 i8 u8  i8 u1 u1  i8".split()  # noqa: SIM905 - of the arrays that `pack` takes
-_HEADER = struct.Struct(f"<8s{len(_KINDS)}Q")
-
-
-class Anchors(NamedTuple):
-    """For each entry in the table of anchors, its wording: `letters[start : start + size]`."""
-
-    items: NDArray[np.int64]
-    starts: NDArray[np.int64]
-    sizes: NDArray[np.int64]
-    leads: NDArray[np.int64]  # the letters before the anchor
-    asks: NDArray[np.uint8]  # whether it ends with a question
-    letters: NDArray[np.uint8]
-
-
-class Tiles(NamedTuple):
-    """For each entry in the table of tiles, its item and weight. For each item, the weight that makes a quote."""
-
-    items: NDArray[np.int64]
-    weights: NDArray[np.uint8]
-    needed: NDArray[np.uint8]
 
 
 class _Streaks(NamedTuple):
@@ -58,14 +34,6 @@ class _Streaks(NamedTuple):
     met: NDArray[np.int64]  # by tile: where it last counted
 
 
-def pack(
-    anchor_table: GramTable, anchors: Anchors, tile_table: GramTable, tiles: Tiles, skipped: NDArray[np.int64]
-) -> bytes:
-    arrays = [*anchor_table, *anchors, *tile_table, *tiles, skipped]
-    parts = [array.astype(kind, copy=False).tobytes() for array, kind in zip(arrays, _KINDS, strict=True)]
-    return _HEADER.pack(_MAGIC, *map(len, parts)) + b"".join(part + bytes(-len(part) % 8) for part in parts)
-
-
 class Index:
     """Uses what `build_index` made in place. Threads may share one.
 
@@ -73,25 +41,18 @@ class Index:
     """
 
     def __init__(self, buffer: Any, name: str = "the index of items") -> None:
-        data = np.frombuffer(memoryview(buffer).toreadonly(), np.uint8)
-        magic, *sizes = _HEADER.unpack(data[: _HEADER.size].tobytes().ljust(_HEADER.size))
-        if magic != _MAGIC or len(data) != _HEADER.size + sum(size + -size % 8 for size in sizes):
-            raise InputError(f"{name} is cut short, or is not an index of benchmark items")
-        arrays, at = [], _HEADER.size
-        for size, kind in zip(sizes, _KINDS, strict=True):
-            arrays.append(data[at : at + size].view(kind))
-            at += size + -size % 8
-        parts = iter(arrays)
-        self._parts = [kind._make(next(parts) for _ in kind._fields) for kind in (GramTable, Anchors, GramTable, Tiles)]
-        self.skipped: NDArray[np.int64] = next(parts)
+        self._file = unpack(buffer, name)
+        self.skipped = self._file.skipped
 
     def find(self, texts: Texts) -> NDArray[np.int64]:
         """For each document, the item with the longest wording in it, else the first quoted in part, else NO_ITEM."""
-        tile_items, _, needed = self._parts[-1]
-        streaks = _Streaks(*np.zeros((3, len(needed)), np.int64), met=np.zeros(len(tile_items), np.int64))
+        file = self._file
+        started, last, weights = np.zeros((3, len(file.tiles.needed)), np.int64)
+        streaks = _Streaks(started, last, weights, met=np.zeros(len(file.tiles.items), np.int64))
+        sought = file.anchor_table, file.anchors, file.tile_table, file.tiles
         scratch = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK, np.uint8), np.empty(_BLOCK, np.int32), streaks
         found = np.empty(len(texts), np.int64)
-        _search(texts.data, texts.offsets, letter_forms(), *self._parts, *scratch, found)
+        _search(texts.data, texts.offsets, letter_forms(), *sought, *scratch, found)
         return found
 
 
@@ -168,7 +129,7 @@ def _search(
     streaks: Any,
     found: Any,
 ) -> None:
-    origin = _NEAR + 1  # the place of letters[0]
+    origin: Any = _NEAR + 1  # the place of letters[0]
     for document in range(len(found)):
         at, end = offsets[document], offsets[document + 1]
         whole = partly = np.int64(NO_ITEM)

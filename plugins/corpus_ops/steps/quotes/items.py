@@ -30,7 +30,8 @@ _IMPORT = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _CODE = re.compile(
-    r"""\w\w[(\[] | [\ -~][{};]\s*\Z | \A\s*[\w.]+\ *[-+*]?= | \A\s+(for|if|elif|while|return)\ .*[^\w\s]""",
+    r"""\w\w[(\[] | [\ -~][{};]\s*\Z | \A\s*[\w.]+(,\ *[\w.]+)*\ *[-+*/%]*=
+    | \A(\t|\ \ )\s*(for|if|elif|else|while|return)\b""",
     re.ASCII | re.VERBOSE,
 )
 _QUESTION_WORDS = (b"who", b"what", b"when", b"where", b"which", b"why", b"how")
@@ -38,7 +39,7 @@ _STOCK_WORDS = frozenset(
     b"""a about above all an and answer answers are at be below best can choice choose correct did do does example false
     following for from has have he here how i in incorrect is it least likely me mean most my next no none not of on one
     option options or please question right s select sentence she should statement statements step t that the there
-    these they think this those to true was we were what when where which who why will with would you your""".split()  # noqa: SIM905
+    these they think this those to true was we were what when where which who why will with would you your""".split()
 )
 
 

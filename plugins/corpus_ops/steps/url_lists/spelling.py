@@ -21,7 +21,7 @@ _PARTS = re.compile(
 _HOST = re.compile(r"[a-z0-9_.~+&%-]+|\[[0-9a-f:]+\]")
 _ESCAPED_MARK = re.compile("(%(?:2f|3f|26|23|25))", re.IGNORECASE)  # these would mean something else unescaped
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-# Nearly all lines of a large list only need trimming. The first group is such a line's entry, the second any other line.
+# Nearly all lines of a large list only need trimming. The groups are such a line's entry, and any other line.
 _LINE = re.compile(
     rb"""^(?: (?:(?:0\.0\.0\.0|127\.0\.0\.1)[\ \t](?!.*/) | https?:// | \*\.)?+ (?:www\.)?+ (?!www\.)
     ([a-z0-9_-]{1,63}+ (?:\.[a-z0-9_-]{1,63}+){1,9}+ (?:/[\w.~=+-]++)*+) /? | (.+) )$""",

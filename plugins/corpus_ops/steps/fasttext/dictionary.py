@@ -124,7 +124,7 @@ def _put(words: Any, index: int, start: int, end: int, hashed: Any, number: int)
 
 
 @helper
-def read_words(data: Any, at: int, end: int, dictionary: Any, words: Any) -> tuple[int, int]:
+def read_words(data: Any, at: int, end: int, dictionary: Any, words: Any) -> tuple[int, Any]:
     """Fill `words` from `data[at:end]`, leaving out labels. Returns where to go on, or past `end`, and the count.
 
     The last word of all is `</s>`, with no bytes. As in fastText, a document that spells it out ends there.
