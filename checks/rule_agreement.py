@@ -21,7 +21,7 @@ from corpus_ops.texts import Texts
 TARGET = 0.98
 
 
-def passes(rules: tuple[limits.Rule, ...], columns: tuple[str, ...], values: np.ndarray) -> np.ndarray:
+def passes(rules: tuple[limits.Limit, ...], columns: tuple[str, ...], values: np.ndarray) -> np.ndarray:
     return ~np.any([rule.fails(values[:, columns.index(rule.column)], rule.default) for rule in rules], axis=0)
 
 

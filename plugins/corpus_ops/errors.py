@@ -17,6 +17,10 @@ class InputError(PermanentError, ValueError):
     """A file that the user gave cannot be fetched or read. The message names it."""
 
 
+class StepError(PermanentError):
+    """A step of the user's failed on a document. The message has the file, the row and the traceback."""
+
+
 class DamagedError(PermanentError):
     """A file in the store is missing, or differs from its manifest."""
 

@@ -1,11 +1,14 @@
 """The form in which text travels between kernels."""
 
-from collections.abc import Iterable, Sequence
+import builtins
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,37 @@ class Texts:
 
     def slice(self, start: int, stop: int) -> Self:
         return type(self)(self.data, self.offsets[start : stop + 1])
+
+    def views(self, rows: NDArray[np.intp] | builtins.slice = _ALL) -> Iterator[memoryview]:
+        data = self.data.data
+        return (
+            data[start:stop]
+            for start, stop in zip(self.offsets[:-1][rows].tolist(), self.offsets[1:][rows].tolist(), strict=True)
+        )
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return type(self)(np.frombuffer(bytearray().join(self.views(rows)), np.uint8), offsets_of(self.sizes[rows]))
+
+    def with_replaced(self, rows: NDArray[np.intp], new: "Texts") -> "Texts":
+        """`rows` ascend, and `new` has a string for each."""
+        if len(rows) in (0, len(self)):
+            return new if len(rows) else self
+        # What lies between two replaced strings is copied in one piece.
+        starts = [self.offsets[0], *self.offsets[rows + 1].tolist()]
+        stops = [*self.offsets[rows].tolist(), self.offsets[-1]]
+        pieces = [self.data.data[starts[0] : stops[0]]]
+        for string, start, stop in zip(new.views(), starts[1:], stops[1:], strict=True):
+            pieces += string, self.data.data[start:stop]
+        sizes = self.sizes
+        sizes[rows] = new.sizes
+        return Texts(np.frombuffer(bytearray().join(pieces), np.uint8), offsets_of(sizes))
+
+    def differs_from(self, other: "Texts") -> NDArray[np.bool_]:
+        differs = self.sizes != other.sizes
+        same_size = np.flatnonzero(~differs)
+        pairs = zip(self.views(same_size), other.views(same_size), strict=True)
+        differs[same_size] = [bytes(ours) != bytes(theirs) for ours, theirs in pairs]
+        return differs
 
 
 def offsets_of(sizes: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -130,7 +130,7 @@ def test_a_worker_without_this_version_is_refused_before_any_work(start, proxy, 
     else:
         path, cause = str(tmp_path / "other"), "install the same on both"
         copy = shutil.copytree(Path(corpus_ops.__file__).parent, Path(path, "corpus_ops"))
-        (copy / "order.py").write_text((copy / "order.py").read_text() + "CHANGED = True\n")
+        (copy / "texts.py").write_text((copy / "texts.py").read_text() + "CHANGED = True\n")
     odd_one = cluster.add_worker({"PYTHONPATH": path})
     try:
         error = start().error()

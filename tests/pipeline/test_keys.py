@@ -46,6 +46,11 @@ CHANGES = {
     "sources.encoding": "latin-1",
     "sources.separator": ";",
     "sources.divider": "---",
+    "sources.quoting": "none",
+    "sources.columns": ["text"],
+    "sources.rows_field": "",
+    "steps": [{"use": "length", "min_chars": 100}],
+    "dedup.similarity": 0.9,
     "sources.weight": 2,
     "sources.url_list": True,
     "sources.sha256": "0" * 64,
@@ -97,6 +102,9 @@ def test_every_setting_has_a_change_or_a_reason(base):
 def test_a_changed_setting_is_never_nothing_new(base, key):
     folder, recipe, snapshot = base
     value = CHANGES[key].format(folder=folder) if isinstance(CHANGES[key], str) else CHANGES[key]
+    if key == "dedup.similarity":
+        recipe = recipe.with_settings({"dedup.near": True})
+        snapshot = run(recipe, tag=key)
     assert run(recipe, tag=key).id == snapshot.id
     changed = Request(recipe.with_settings({key: value}), tag=key)
     if key in ("sources.url_list", "sources.sha256", "clean.max_rejected"):
@@ -120,7 +128,9 @@ def test_the_walk_reaches_every_artifact_and_file_that_a_manifest_names(tmp_path
     write_rows(write_drops(tmp_path / "drops") / "odd.jsonl", [b"broken\n", *range(500, 700)])
     (tmp_path / "blocked").write_text(hashlib.sha256(text(1).encode()).hexdigest())
     settings = {"dedup__near": True, "dedup__blocklist": str(tmp_path / "blocked"), "shuffle__holdout": 0.1}
-    snapshot = run(recipe_for(tmp_path, tokenizer={"vocab_size": 300}, **settings))
+    (tmp_path / "own.py").write_text("def shout(document):\n    return document.text.upper()")
+    steps = [{"use": "own:shout", "folder": str(tmp_path)}, {"use": "length", "min_chars": 100}]
+    snapshot = run(recipe_for(tmp_path, tokenizer={"vocab_size": 300}, steps=steps, **settings))
     reach = Reach(Store(str(tmp_path / "store")), [snapshot_artifact(snapshot.id)]).whole()
     reached = {*reach.manifests, *(file.path for file in reach.files()), *(file.blob for file in reach.source_files())}
     named = re.findall(r'"([a-z]+/[\w-]*[0-9a-f]{24}[^"]*)"', msgspec.json.encode(reach.manifests).decode())

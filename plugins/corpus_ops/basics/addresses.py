@@ -18,3 +18,8 @@ def anchored(uri: str, folder: Path) -> str:
 def names_file(typed: str, uri: str) -> bool:
     """Whether a user's words mean the file at `uri`: its address, the end of it, or a relative path to it."""
     return f"/{uri}".endswith(f"/{typed}") or uri == os.path.abspath(typed)  # noqa: PTH100 - links stay as typed
+
+
+def as_tuple(uri: str | tuple[str, ...]) -> tuple[str, ...]:
+    """A setting that takes one address or several."""
+    return (uri,) if isinstance(uri, str) else uri

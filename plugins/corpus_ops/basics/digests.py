@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus_ops.texts import Texts
+
 Words = NDArray[np.uint64]
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _PARTITION_BYTES = 48_000_000
@@ -21,6 +23,10 @@ _MANY_PARTITIONS = 256
 def digests_of(texts: Iterable[Any]) -> Words:
     sha256 = hashlib.sha256
     return np.frombuffer(bytearray().join([sha256(text).digest() for text in texts]), "<u8").reshape(-1, 4)
+
+
+def text_digests(texts: Texts) -> Words:
+    return digests_of(texts.views())
 
 
 def shuffle_keys(seed: int, digests: Words, copy_numbers: NDArray[np.integer] | int) -> Words:

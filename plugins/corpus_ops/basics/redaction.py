@@ -19,7 +19,7 @@ _SIGNING_KEY = re.compile(
 _FILE_NAME = re.compile(r"[\w/%{}.-]+\.(jsonl?|ndjson|parquet|[ct]sv|txt)(\.\w{2,4})?", re.IGNORECASE)
 _HARMLESS = re.compile(r"|\d{1,3}|\d{4}-\d\d-\d\d|\{date\}|true|false|~[0-9a-f]{12}")
 _URL_OR_QUERY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,20}://[^\s'\"<>]+|\?[^\s'\"<>]+")
-_TALKATIVE_LIBRARIES = ("urllib3", "botocore", "aiobotocore", "s3fs", "httpx", "httpx2", "httpcore", "httpcore2")
+_TALKATIVE_LIBRARIES = ("urllib3", "botocore", "httpx", "httpx2", "httpcore", "httpcore2")
 
 
 def redact(uri: str) -> str:

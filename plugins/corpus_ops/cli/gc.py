@@ -34,6 +34,8 @@ def gc(
     result = collect(opened, days, delete)
     for name in (name for name, each in result["keep_days"].items() if each is None):
         click.echo(f"{name} keeps all its snapshots, as its keep_days is not known before its next run.", err=True)
+    if count := result["aborted_uploads"]:
+        click.echo(f"Aborted {count:,} unfinished upload(s).", err=True)
     if as_json:
         print_json(result)
     elif not result["files"]:

@@ -19,6 +19,10 @@ DEFAULT_RECIPE = "recipe.toml"
 # Values that stay text even where they read as a number or a date.
 _TEXT_KEYS = (
     "config",
+    "rows_field",
+    "field",
+    "label",
+    "encoding",
     "name",
     "store",
     "schedule",
@@ -67,7 +71,9 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, object]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise SettingsError(f"--set takes KEY=VALUE, as in shuffle.seed=7, not {assignment!r}")
-        settings[key := key.strip()] = text
+        key = key.strip()
+        # A tab is hard to type in a shell.
+        settings[key] = "\t" if text == "\\t" else text
         with suppress(tomllib.TOMLDecodeError):
             value = tomllib.loads(f"value = {text}")["value"]
             if isinstance(value, str) or key.rpartition(".")[2] not in _TEXT_KEYS:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from corpus_ops.basics.phrases import drop_label
+from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.basics.progress import Advance, Display, log, log_lines
 from corpus_ops.basics.sizes import format_size
 
@@ -52,6 +52,10 @@ def snapshot_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "documents", f"{documents['kept']:,} kept of {documents['read']:,} read{dropped}"
     if documents["repaired"]:
         yield "", f"{documents['repaired']:,} had a lone surrogate, which became ?"
+    if summary["formats"]:
+        yield "formats", ", ".join(f"{count:,} {name}" for name, count in sorted(summary["formats"].items()))
+    for number, step in enumerate(summary["steps"]):
+        yield "" if number else "steps", _step_text(step)
     yield "tokens", f"{summary['tokens']:,} from {format_size(summary['text_bytes'])} of text"
     yield "drops", _drops(drops)
     if summary["scope"] == "drop":
@@ -79,6 +83,15 @@ def sample_text(sample: dict[str, Any] | None) -> str:
         return ""
     other = ", not this snapshot's text" if sample["differs_from_snapshot"] else ""
     return f"{format_size(sample['text_bytes'])} (drops: {_drops(sample['drops'])}){other}"
+
+
+def _step_text(step: dict[str, Any]) -> str:
+    rules = sorted(((count, name) for name, count in step["rules"].items() if count), reverse=True)
+    by_rule = (
+        f" ({some_of([f'{count:,} {name}' for count, name in rules])})" if len(step["rules"]) > 1 and rules else ""
+    )
+    rewritten = f", rewrote {step['rewritten']:,}" if step["rewritten"] else ""
+    return f"{step['name']} saw {step['seen']:,}, removed {step['removed']:,}{by_rule}{rewritten}"
 
 
 def _drops(drops: list[str]) -> str:

@@ -22,7 +22,7 @@ def verify(
 
     Exits with 1 if anything is damaged, unless --repair is given.
     """
-    from corpus_ops.engine.local import LocalEngine
+    from corpus_ops.engine.subprocesses import LocalEngine
     from corpus_ops.snapshot.finding import find_corpus, find_snapshot
     from corpus_ops.store.log import Log
     from corpus_ops.upkeep import verify as verifying
@@ -37,7 +37,7 @@ def verify(
         log = Log(opened, find_corpus(opened, corpus))
         if not log.tags_of(snapshot_id):
             raise SettingsError(f"the snapshot {snapshot_id} is damaged, but no run would rebuild it: no tag holds it")
-        remedies = verifying.repair(opened, log, found.damage)
+        remedies = verifying.repair(opened, log, found)
     damaged = [
         {"file": opened.url(path), "problem": what, "remedy": remedies.get(path)}
         for path, what in sorted(found.damage.items())

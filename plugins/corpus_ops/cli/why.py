@@ -78,8 +78,8 @@ def _print_answer(answer: dict[str, Any]) -> None:
         )
         click.echo("A text must match whole, down to its last line break.")
     for each in answer["occurrences"]:
-        click.secho(_MEANINGS[each["verdict"]], bold=True)
-        fields = [("row", origin_text(each)), ("digest", each["digest"])]
+        click.secho(_MEANINGS.get(each["verdict"], f"Removed by the step {each['verdict']}"), bold=True)
+        fields = [("row", origin_text(each)), ("digest", each["digest"]), ("came in as", each.get("original_digest"))]
         fields += [("reason", each.get("reason")), ("kept aside", each.get("kept_aside_in"))]
         if winner := each.get("winner"):
             fields += [("lost to", origin_text(winner)), ("", winner["digest"] != each["digest"] and winner["digest"])]

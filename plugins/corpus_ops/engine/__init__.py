@@ -19,6 +19,6 @@ def open_engine(recipe: "Recipe", display: Display, check: Job[object]) -> Engin
         from corpus_ops.engine.cluster import ClusterEngine
 
         return ClusterEngine(recipe.cluster, memory, display, check)
-    from corpus_ops.engine.local import LocalEngine
+    from corpus_ops.engine.subprocesses import LocalEngine
 
     return LocalEngine(recipe.workers, memory, display)

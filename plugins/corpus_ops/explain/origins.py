@@ -53,11 +53,12 @@ class Origins:
         return group, self.row(group, position - self._positions[group])
 
     def describe(self, group: int, row: np.void) -> dict[str, Any]:
-        file = self.files(group)[row["file"]]
+        number, member = self.scan(group).part(int(row["file"]))
+        file = self.files(group)[number]
         return {
             "drop": self.groups[group].group.drop,
             "source": file.source,
-            "file": file.uri,
+            "file": f"{file.uri}/{member}" if member else file.uri,
             "line": int(row["line"]),
             "digest": row["digest"].tobytes().hex() if row["text_size"] else None,
         }

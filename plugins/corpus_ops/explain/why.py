@@ -12,8 +12,10 @@ from corpus_ops.basics.addresses import names_file
 from corpus_ops.basics.digests import copies_of, shuffle_keys
 from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.errors import SettingsError
+from corpus_ops.explain.evidence import original_digest, removal_of, similarity_of
 from corpus_ops.explain.origins import Origins
-from corpus_ops.store.index_rows import KEY, ROW, VERDICT
+from corpus_ops.store.index_rows import KEY, ORIGINAL, ROW, VERDICT, Table
+from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import Reason
 from corpus_ops.store.outputs import PartitionSet, TokenSet
 from corpus_ops.store.pages import PageReader
@@ -29,42 +31,52 @@ def digest_of_text(origins: Origins, text: str) -> str:
 
 
 def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
-    """The first occurrences of the text, the first copy first."""
+    """The first occurrences of the text, as it is in the corpus or as it came in, the first copy first."""
     words = np.frombuffer(bytes.fromhex(digest), "<u8")
+
+    def matching(file: File, dtype: np.dtype[Any]) -> Table:
+        rows = PageReader(origins.store, file).read_rows(dtype, "prefix", words[0], words[0])
+        return rows[(rows["digest"] == words).all(axis=1)]
+
     found: list[tuple[int, np.void]] = []
     count = 0
     for group in range(len(origins.groups)):
         for segment in origins.scan(group).segments:
-            rows = PageReader(origins.store, segment.table).read_rows(ROW, "prefix", words[0], words[0])
-            rows = rows[(rows["digest"] == words).all(axis=1)]
+            rows = matching(segment.table, ROW)
+            rewritten = matching(segment.originals, ORIGINAL)["row"].tolist() if segment.originals else []
+            count += len(rows) + len(rewritten)
             found += [(group, row) for row in rows[: _MOST_EXPLAINED - len(found)]]
-            count += len(rows)
+            found += [(group, origins.row(group, row)) for row in rewritten[: _MOST_EXPLAINED - len(found)]]
     return _answer(origins, digest.lower(), count, found)
 
 
 def why_line(origins: Origins, file: str, line: int, drop: str | None = None) -> dict[str, Any]:
     matches = [
-        (group, number, raw)
+        (group, part, address)
         for group, judged in enumerate(origins.groups)
         if drop in (None, judged.group.drop)
-        for number, raw in enumerate(origins.files(group))
-        if names_file(file, raw.uri) or names_file(file, raw.address)
+        for part, address in enumerate(_part_addresses(origins, group))
+        if names_file(file, address) or names_file(file, address.partition("#")[0])
     ]
     if not matches:
         raise SettingsError(f"the snapshot {origins.snapshot.id} has no source file {file}")
     if len(matches) > 1:
-        places = some_of(
-            [f"{raw.address} in {drop_label(origins.groups[group].group.drop)}" for group, _, raw in matches]
-        )
-        raise SettingsError(f"{file} could be {places}: give more of its path, or --date")
-    group, number, raw = matches[0]
+        places = [f"{address} in {drop_label(origins.groups[group].group.drop)}" for group, _, address in matches]
+        raise SettingsError(f"{file} could be {some_of(places)}: give more of its path, or --date")
+    group, part, address = matches[0]
     for segment in origins.scan(group).segments:
         rows = PageReader(origins.store, segment.table).read().view(ROW)
-        if len(rows := rows[(rows["file"] == number) & (rows["line"] == line)]):
+        if len(rows := rows[(rows["file"] == part) & (rows["line"] == line)]):
             rows = rows[np.argsort(rows["row"])]
             digest = origins.describe(group, rows[0])["digest"]
             return _answer(origins, digest, len(rows), [(group, row) for row in rows[:_MOST_EXPLAINED]])
-    raise SettingsError(f"no row starts on line {line} of {raw.uri}: it is blank, or past the end")
+    raise SettingsError(f"no row starts on line {line} of {address}: it is blank, or past the end")
+
+
+def _part_addresses(origins: Origins, group: int) -> list[str]:
+    files = origins.files(group)
+    members = [f"{files[number].uri}/{member}" for number, member in origins.scan(group).members]
+    return [*(file.address for file in files), *members]
 
 
 def _answer(origins: Origins, digest: str | None, count: int, found: list[tuple[int, np.void]]) -> dict[str, Any]:
@@ -82,7 +94,14 @@ def _explain(origins: Origins, group: int, row: np.void) -> dict[str, Any]:
     if kept:
         explanation["places"] = list(_places(origins, group, row, reason == Reason.HOLDOUT))
     if winner >= 0:
-        explanation["winner"] = origins.describe(*origins.at_position(winner))
+        winning = origins.at_position(winner)
+        explanation["winner"] = origins.describe(*winning)
+        if winning[1]["prefix"] != row["prefix"]:
+            explanation |= similarity_of(origins, (group, row), winning)
+    if reason == Reason.REMOVED:
+        explanation |= removal_of(origins, group, row)
+    if original := original_digest(origins, group, row):
+        explanation["original_digest"] = original
     if reason == Reason.REJECTED:
         explanation |= _rejection(origins, group, row)
     return explanation
@@ -123,6 +142,6 @@ def _rejection(origins: Origins, group: int, row: np.void) -> dict[str, str]:
     with origins.store.open_file(scan.rejected_file) as file:
         records = map(msgspec.json.decode, file)
         record = next(
-            each for each in records if (each["file"], each["line"]) == (scan.names[row["file"]], row["line"])
+            each for each in records if (each["file"], each["line"]) == (scan.part_name(row["file"]), row["line"])
         )
     return {"reason": record["reason"], "kept_aside_in": origins.store.url(scan.rejected_file.path)}

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from corpus_ops.basics.section import Section
 from corpus_ops.errors import SettingsError
-from corpus_ops.recipe.section import Section
 
 FORMATS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "text", "lines")
 QUOTINGS = ("double", "backslash", "none")

@@ -11,18 +11,21 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from msgspec import Meta, Struct, field
 
-from corpus_ops.basics.addresses import anchored
+from corpus_ops.basics.addresses import anchored, as_tuple
 from corpus_ops.basics.names import check_name
 from corpus_ops.basics.redaction import redact
+from corpus_ops.basics.section import Section, explained
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.errors import SettingsError
 from corpus_ops.recipe.export import ExportSettings
 from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
 from corpus_ops.recipe.reading import ReadSettings
-from corpus_ops.recipe.section import Section
+from corpus_ops.steps.contract import Step
+from corpus_ops.steps.loading import load_steps
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Text = Annotated[str, Meta(min_length=1)]
+_HASH_DIGITS = 8
 _END_WORDS = ("endoftext", "eos", "eot", "eod")
 
 
@@ -43,7 +46,7 @@ class Source(ReadSettings, frozen=True, kw_only=True):
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        return (self.uri,) if isinstance(self.uri, str) else self.uri
+        return as_tuple(self.uri)
 
     @property
     def open_addresses(self) -> tuple[str, ...]:
@@ -69,6 +72,7 @@ class Clean(Section, frozen=True, kw_only=True):
 
 class Dedup(Section, frozen=True, kw_only=True):
     near: bool = False
+    similarity: Annotated[float, Meta(ge=0.5, le=1)] = 0.8
     blocklist: str | None = None
 
 
@@ -133,6 +137,7 @@ class Recipe(Section, frozen=True, kw_only=True):
     cluster: str | None = None
     keep_days: Annotated[float, Meta(ge=0)] = 30
     sources: tuple[Source, ...] = ()
+    steps: tuple[Step, ...] = ()
     clean: Clean = field(default_factory=Clean)
     dedup: Dedup = field(default_factory=Dedup)
     shuffle: Shuffle = field(default_factory=Shuffle)
@@ -159,13 +164,19 @@ class Recipe(Section, frozen=True, kw_only=True):
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any], folder: str | os.PathLike[str] = ".") -> Self:
         """Validate `settings`, shaped like the TOML file, and make its paths absolute against `folder`."""
+        tree = _plain(settings)
+        tables = tree.pop("steps", [])
+        if not isinstance(tables, list):
+            raise SettingsError("`steps` is a list: write each step under [[steps]], with two brackets")
         try:
-            recipe = msgspec.convert(_plain(settings), cls)
+            recipe = msgspec.convert(tree, cls)
         except msgspec.ValidationError as error:
-            raise SettingsError(str(error).replace("`$.", "`").replace("Object contains u", "U")) from None
+            raise SettingsError(explained(error, cls)) from None
         names = [source.name for source in recipe.sources]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise SettingsError(f"two sources are named {repeated[0]!r}")
+        recipe = msgspec.structs.replace(recipe, steps=load_steps(tables, Path(folder).absolute()))
+        recipe._check_step_sources()
         return recipe._anchored(Path(folder).absolute())
 
     def validated(self) -> Self:
@@ -175,13 +186,15 @@ class Recipe(Section, frozen=True, kw_only=True):
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """A copy with dotted keys replaced, as in `{"shuffle.seed": 7}`.
 
-        `sources.KEY` sets KEY of every source, and `sources.NAME.KEY` that of one.
+        `sources.KEY` sets KEY of every source, and `sources.NAME.KEY` that of one. So does `steps.NAME.KEY`.
         """
         tree = _plain(self)
         for key, value in settings.items():
             section, _, name = key.rpartition(".")
             for table in _tables(tree, section):
-                if not isinstance(table, dict) or name not in table:
+                if isinstance(table, dict) and name not in table:
+                    table = table.get("options")  # a step of the user's takes any key
+                if not isinstance(table, dict):
                     raise SettingsError(f"unknown setting {key!r}")
                 table[name] = value
         return self.from_dict(tree)
@@ -196,6 +209,13 @@ class Recipe(Section, frozen=True, kw_only=True):
         names = list(sources)
         name = names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-{_short_hash(' '.join(names))}"
         return self.with_settings({"name": name, "sources": [{"name": key, "uri": sources[key]} for key in names]})
+
+    def _check_step_sources(self) -> None:
+        """A typed source makes a corpus without the recipe's own sources, which the steps may still name."""
+        names = [source.name for source in self.sources]
+        for step in self.steps if not re.search(f"-[0-9a-f]{{{_HASH_DIGITS}}}$", self.name) else ():
+            if unknown := [name for name in step.sources if name not in names]:
+                raise SettingsError(f"step {step.reason} names the source {unknown[0]!r}; there are {', '.join(names)}")
 
     def _anchored(self, folder: Path) -> Self:
         replace = msgspec.structs.replace
@@ -218,12 +238,14 @@ def _tables(tree: dict[str, Any], section: str) -> list[Any]:
     array, _, name = section.partition(".")
     if not isinstance(tree.get(array), list):
         return [tree.get(section) if section else tree]
-    tables = [table for table in tree[array] if isinstance(table, dict)]
-    named = [table for table in tables if name in ("", table["name"])]
-    if name and not named:
-        names = ", ".join(table["name"] for table in tables) or "none"
-        raise SettingsError(f"{array} has none named {name!r}; it has {names}")
-    return named
+    tables = {_name_of(table): table for table in tree[array] if isinstance(table, dict)}
+    if name and name not in tables:
+        raise SettingsError(f"{array} has none named {name!r}; it has {', '.join(tables) or 'none'}")
+    return [tables[name]] if name else list(tables.values())
+
+
+def _name_of(table: dict[str, Any]) -> str:
+    return str(table.get("name") or table.get("use", "").rpartition(":")[2])
 
 
 def _name_after(uri: str) -> str:
@@ -235,7 +257,7 @@ def _name_after(uri: str) -> str:
 
 
 def _short_hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:_HASH_DIGITS]
 
 
 def _plain(value: Any) -> Any:

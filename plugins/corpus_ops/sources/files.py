@@ -55,6 +55,7 @@ class Listing(Struct):
     broken: dict[str, str] = field(default_factory=dict)  # drops that could not be listed, and why
     missing: list[str] = field(default_factory=list)  # redacted addresses at which there is nothing at all
     unread: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # by drop, what was no data by its name
+    not_meant: set[str] = field(default_factory=set)  # the addresses that a data set's own description leaves out
 
     def add(self, other: "Listing") -> None:
         """Take in the listing of a further address. A file that both have counts once."""
@@ -65,3 +66,4 @@ class Listing(Struct):
         self.broken |= other.broken
         self.missing += other.missing
         self.unread |= other.unread
+        self.not_meant |= other.not_meant

@@ -22,6 +22,8 @@ def list_source(
     dates: Dates,
     store: str | None = None,
     patience: Patience = PATIENCE,
+    *,
+    every_split: bool = False,
 ) -> Listing:
     """The files of the undated drop and of the drops within `dates`, at every address that is not closed."""
     listing = Listing()
@@ -32,7 +34,10 @@ def list_source(
         if DATE in "/".join(address.split("/")[:3]) and scheme_of(address):
             raise SettingsError(f"source {source.name}: {DATE} must stand in the path, after the bucket or host")
         tree = _open_tree(source, address, credentials, patience)
-        listing.add(Walk(tree, source, dates, store=store, patience=patience).run(address))
+        found = Walk(tree, source, dates, store=store, patience=patience, every_split=every_split).run(address)
+        if scheme_of(address) == "hf" and not every_split and not source.url_list:
+            _follow_configs(found, source, address, credentials, patience)
+        listing.add(found)
     if source.url_list:
         listing = expand_lists(listing, source, credentials, patience)
     if source.sha256 and len(listing.files) > 1:
@@ -59,6 +64,17 @@ def _list_url(source: Source, address: str, dates: Dates) -> Listing:
         else:
             listing.files.append(file)
     return listing
+
+
+def _follow_configs(
+    listing: Listing, source: Source, address: str, credentials: Credentials | None, patience: Patience
+) -> None:
+    from corpus_ops.sources.hub_configs import files_to_pass_over
+
+    reasons = files_to_pass_over(address, credentials, source.config, listing.files, patience)
+    listing.files = [file for file in listing.files if file not in reasons]
+    listing.passed_over += [(redact(file.uri), reason) for file, reason in reasons.items()]
+    listing.not_meant |= {file.address for file in reasons}
 
 
 def _open_tree(source: Source, address: str, credentials: Credentials | None, patience: Patience) -> Tree:

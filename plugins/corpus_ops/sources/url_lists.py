@@ -15,10 +15,10 @@ from corpus_ops.basics.compression import compression_of
 from corpus_ops.basics.redaction import fingerprint, is_http, redact
 from corpus_ops.basics.sizes import format_size
 from corpus_ops.errors import InputError
+from corpus_ops.formats.clutter import clutter_reason
 from corpus_ops.formats.decompression import decompressed
 from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
-from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.fetching import fetch

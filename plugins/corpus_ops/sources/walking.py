@@ -10,12 +10,14 @@ from typing import NamedTuple
 from corpus_ops.basics.names import STORE_MARKER
 from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.formats.clutter import clutter_reason
 from corpus_ops.formats.detection import format_of
+from corpus_ops.formats.splits import other_splits
 from corpus_ops.recipe import Source
-from corpus_ops.sources.clutter import clutter_reason
 from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.files import UNDATED, Dates, Listing, SourceFile
 from corpus_ops.sources.identity import variant_of
+from corpus_ops.sources.table_folders import refused_tables
 from corpus_ops.sources.transfer import PATIENCE, Patience, Result, persist
 from corpus_ops.sources.tree import Entry, Tree
 
@@ -38,12 +40,21 @@ class Walk:
     """Names are relative to the base: the part of the pattern before its first wildcard or date."""
 
     def __init__(
-        self, tree: Tree, source: Source, dates: Dates, *, store: str | None = None, patience: Patience = PATIENCE
+        self,
+        tree: Tree,
+        source: Source,
+        dates: Dates,
+        *,
+        store: str | None = None,
+        patience: Patience = PATIENCE,
+        every_split: bool = False,
     ) -> None:
         self._tree = tree
         self._source = source
         self._dates = dates
         self._patience = patience
+        self._every_split = every_split
+        self._names_in: dict[str, set[str]] = {}  # of the folders that were listed whole
         self._store = store and tree.real_path(store.rstrip("/"))
         self._files: dict[str, SourceFile] = {}
         self._passed_over: dict[str, str] = {}
@@ -56,12 +67,13 @@ class Walk:
         self._base = _Place(base, "", None, (self._tree.real_path(base),))
         if self._base.real_paths[0] == self._store:
             raise SettingsError(f"{redact(base)} is both a source and the store: give the store a folder of its own")
+        is_one_file = False
         if parts:
             self._match(self._base, parts)
         elif entry := self._ask(self._tree.entry, base):
             if entry.kind == "other":
                 raise InputError(f"cannot read {redact(base)}: it is {entry.problem}")
-            if entry.kind == "file":
+            if is_one_file := entry.kind == "file":
                 self._base = self._base._replace(path=base.rpartition("/")[0])
                 self._visit(self._base, entry, [], is_named=True)
             else:
@@ -69,9 +81,29 @@ class Walk:
         # A mount that is lost leaves an empty folder, or none.
         if not (self._files or self._passed_over or self._ask(self._tree.entries, base)):
             self._listing.missing.append(redact(pattern))
+        if not is_one_file:
+            self._pass_over_other_splits()
+            self._listing.broken |= refused_tables(list(self._files.values()), base, self._holds, self._names)
         self._listing.files = [file for file in self._files.values() if file.drop not in self._listing.broken]
         self._listing.passed_over = sorted(self._passed_over.items())
         return self._listing
+
+    def _pass_over_other_splits(self) -> None:
+        start = len(self._base.path) + 1
+        reasons = {} if self._every_split else other_splits(path[start:] for path in self._files)
+        for path, reason in reasons.items():
+            self._passed_over[redact(self._files.pop(f"{self._base.path}/{path}").uri)] = reason
+
+    def _holds(self, folder: str, name: str) -> bool:
+        if folder in self._names_in:
+            return name in self._names_in[folder]
+        try:
+            return self._ask(self._tree.entry, f"{folder}/{name}") is not None
+        except InputError:  # rights may end at the source's own prefix
+            return False
+
+    def _names(self, folder: str) -> list[str]:
+        return [entry.name for entry in self._ask(self._tree.entries, folder)]
 
     def _split(self, pattern: str) -> tuple[str, list[str]]:
         parts = pattern.split("/")
@@ -137,6 +169,8 @@ class Walk:
 
     def _entries(self, place: _Place, prefix: str = "") -> list[Entry]:
         entries = self._ask(self._tree.entries, place.path, prefix)
+        if not prefix:
+            self._names_in[place.path] = {entry.name for entry in entries}
         if any(entry.name == STORE_MARKER for entry in entries):
             self._passed_over[redact(place.path)] = _ANOTHER_STORE
             return []
@@ -159,7 +193,7 @@ class Walk:
             self._files[path] = SourceFile(drop, name, path, entry.size, entry.version, variant=variant)
 
     def _why_no_data(self, entry: Entry) -> str | None:
-        if reason := clutter_reason(entry.name, entry.kind == "folder"):
+        if reason := clutter_reason(entry.name, entry.kind == "folder", wants_url_lists=self._source.url_list):
             return reason
         if entry.kind == "folder" or self._source.format or self._source.url_list or format_of(entry.name):
             return None

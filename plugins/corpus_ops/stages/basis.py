@@ -9,7 +9,7 @@ from corpus_ops.basics.addresses import is_url
 from corpus_ops.basics.redaction import redact
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.recipe import Recipe
-from corpus_ops.stages.outside import inputs_of
+from corpus_ops.stages.outside import logged_inputs
 from corpus_ops.stages.run import Run
 from corpus_ops.store.keys import key_of, without_defaults
 from corpus_ops.store.kinds import KINDS
@@ -42,12 +42,13 @@ def basis_of(run: Run, lookups: Mapping[str, str | None]) -> str:
     """A hash of all that decides the partitions: the settings, the outside inputs and the log."""
     log = run.log
     revisions = {folder: kind.revision for folder, kind in KINDS.items() if kind.revision > 1}
+    revisions |= {step.use: step.revision for step in run.recipe.steps if step.revision > 1}
     state = log.file_lists, len(log.forgettings), log.seed, log.repairs
     return key_of(settings_key(run.recipe), dict(lookups), state, revisions)
 
 
 def current_basis(run: Run) -> str:
-    return basis_of(run, {name: run.log.lookups.get(name) for name in inputs_of(run.recipe)})
+    return basis_of(run, logged_inputs(run))
 
 
 def plan_of(run: Run) -> str | None:

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct, field
 
+from corpus_ops.store.entries import Lookup
 from corpus_ops.store.manifests import Group
 from corpus_ops.store.snapshots import Drop, Output
 
@@ -16,7 +17,7 @@ class Downloaded(_Result, frozen=True, kw_only=True):
     stage = "download"
 
     arrivals: str | None = None  # the working file that lists the new and changed files
-    lookups: dict[str, str | None] = field(default_factory=dict)  # the artifact of each outside input
+    lookups: list[Lookup] = field(default_factory=list)  # what each outside input holds
     up_to_date: bool = False  # the later stages have nothing to do
     snapshot: str | None = None  # what the tag holds, if so
 
@@ -31,7 +32,7 @@ class Curated(_Result, frozen=True, kw_only=True):
     stage = "curate"
 
     basis: str | None  # see basis.py. A tokenizer's sample has none
-    lookups: dict[str, str | None]
+    lookups: dict[str, str | None]  # the artifact of each outside input
     drops: list[CuratedDrop]
 
 

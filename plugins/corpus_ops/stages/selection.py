@@ -29,7 +29,7 @@ def select(sources: Sequence[Source], held: list[Held]) -> list[Selected]:
     """
     names = {source.name for source in sources}
     by_source = defaultdict(list)
-    for each in held:
+    for each in (each for each in held if each.file.is_meant):
         by_source[each.file.source if each.file.source in names else None].append(each)
     matches = {source.name: list(_matches(source, by_source[source.name], by_source[None])) for source in sources}
 

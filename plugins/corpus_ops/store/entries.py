@@ -36,6 +36,7 @@ class Lookup(_Entry, frozen=True):
 
     input: str  # its kind and address
     artifact: str | None
+    versions: dict[str, str] = field(default_factory=dict)  # of its files, by address
 
 
 class Pin(_Entry, frozen=True):

@@ -11,8 +11,7 @@ from corpus_ops.store.store import Store
 
 def find_garbage(store: Store, needed: set[str], kept_since: Mapping[str, float]) -> dict[str, int]:
     """Sizes by path. `needed` holds artifacts and blobs. `kept_since` says, by corpus, how old a handoff must be."""
-    folders = {folder.partition("/")[0] for folder in KINDS} | {layout.RAW, layout.CORPORA, layout.LEASES}
-    found = {path: stat for folder in folders for path, stat in store.backend.walk(folder).items()}
+    found = {path: stat for folder in _own_folders() for path, stat in store.backend.walk(folder).items()}
     unneeded = {path: stat for path, stat in found.items() if layout.artifact_of(path) not in needed}
     claimed: set[str] = set()
     for path in unneeded:
@@ -30,10 +29,21 @@ def find_garbage(store: Store, needed: set[str], kept_since: Mapping[str, float]
     }
 
 
+def abort_uploads(store: Store) -> int:
+    """The parts that killed workers left are billed until then. No writer lives while gc holds the store."""
+    uploads = store.backend.unfinished_uploads(_own_folders())
+    store.backend.abort_uploads(uploads)
+    return len(uploads)
+
+
 def delete_garbage(store: Store, paths: list[str]) -> None:
     """A crash must leave no manifest or receipt whose files are gone, and no file without its claim."""
     for step in sorted(set(map(_deletion_step, paths))):
         store.backend.delete(path for path in paths if _deletion_step(path) == step)
+
+
+def _own_folders() -> set[str]:
+    return {folder.partition("/")[0] for folder in KINDS} | {layout.RAW, layout.CORPORA, layout.LEASES}
 
 
 def _deletion_step(path: str) -> int:

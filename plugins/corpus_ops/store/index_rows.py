@@ -20,6 +20,12 @@ ROW = np.dtype(
         "offsets": [0, 0, 32, 36, 40, 44, 48, 52],
     }
 )
+# The low byte of `reason` is a Reason. Above it stands the number of the rule that removed the row.
+RULE_SHIFT = 8
+# The digest that a document had before the steps rewrote it.
+ORIGINAL = np.dtype(
+    {"names": ["prefix", "digest", "row"], "formats": ["<u8", ("<u8", 4), "<u8"], "offsets": [0, 0, 32]}
+)
 # A position counts the rows of a whole corpus in the order in which the first copy wins.
 DUPLICATE_ROW = np.dtype([("position", "<u8"), ("winner", "<u8")])
 VERDICT = np.dtype([("reason", "u1"), ("winner", "<i8")])
@@ -52,6 +58,10 @@ def rows_in_order(store: Store, segment: Segment) -> Table:
     order = np.empty(len(table), np.intp)
     order[table["row"] - segment.first_row] = np.arange(len(table))
     return take(table, order)
+
+
+def reasons_of(rows: Table) -> NDArray[np.uint8]:
+    return rows["reason"].astype(np.uint8)
 
 
 def read_signatures(store: Store, segment: Segment) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:

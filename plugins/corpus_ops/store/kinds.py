@@ -27,6 +27,8 @@ class Manifest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     revision: ClassVar[int] = 1
     # Whether a trainer reads its files, so that no tag may point at a snapshot that lacks one.
     for_training: ClassVar[bool] = False
+    # Whether it is made only in passing, so that a repair must also redo the artifacts that refer to it.
+    made_by_referrer: ClassVar[bool] = False
 
     libraries: dict[str, str] = {}
 

@@ -37,7 +37,7 @@ class Log:
         self.file_lists: dict[str, str] = {}  # by drop
         self.first_format_lists: dict[str, str] = {}  # the same, as store format 1 left them
         self.setups: dict[str, Setup] = {}  # by tag
-        self.lookups: dict[str, str | None] = {}
+        self.lookups: dict[str, Lookup] = {}  # by input
         self.seed: int | None = None
         self.tags: dict[str, Publication] = {}
         self.forgettings: list[Forgetting] = []
@@ -128,7 +128,7 @@ class Log:
             case Setup():
                 self.setups[entry.tag] = entry
             case Lookup():
-                self.lookups[entry.input] = entry.artifact
+                self.lookups[entry.input] = entry
             case Pin():
                 self._pins[entry.tag, entry.settings] = entry
             case Seed():

@@ -6,6 +6,7 @@ from enum import IntEnum
 from msgspec import Struct, field
 
 from corpus_ops.store.kinds import File, Manifest
+from corpus_ops.store.step_results import StepCounts
 
 
 class Reason(IntEnum):
@@ -20,13 +21,14 @@ class Reason(IntEnum):
     DUPLICATE = 6
     NEAR_DUPLICATE = 7
     DOWNSAMPLED = 8
+    REMOVED = 9  # by a step, whose name stands for this reason in all counts
 
     @property
     def word(self) -> str:
         return self.name.lower()
 
 
-DROPPED = tuple(reason for reason in Reason if reason > Reason.HOLDOUT)
+DROPPED = tuple(reason for reason in Reason if Reason.HOLDOUT < reason < Reason.REMOVED)
 
 
 class RawFile(Struct, frozen=True, omit_defaults=True):
@@ -42,6 +44,7 @@ class RawFile(Struct, frozen=True, omit_defaults=True):
     offset: int
     variant: str = ""  # tells apart files whose addresses are shown alike
     listed_in: str | None = None  # the URL list that named it, or "". Store format 1 did not record this
+    is_meant: bool = True  # False while its data set's description leaves it out, which its address cannot tell
 
     @property
     def address(self) -> str:
@@ -63,13 +66,15 @@ class FileList(Manifest, frozen=True):
         return ()
 
 
-class Segment(Struct, frozen=True):
+class Segment(Struct, frozen=True, omit_defaults=True):
     """Consecutive rows of a scan."""
 
     first_row: int
     rows: int
     table: File  # in digest order
     signatures: File | None  # two pages: the uint32 rows that may be kept, ascending, and their signatures
+    originals: File | None = None  # in digest order, the digests that rewritten documents came in with
+    removals: File | None = None  # what was measured of the rows that steps removed
 
 
 class Scan(Manifest, frozen=True):
@@ -82,18 +87,37 @@ class Scan(Manifest, frozen=True):
     rows: int
     rejected: int
     repaired: int
-    first_rejections: list[tuple[int, int, str]]  # file number, line, reason
+    first_rejections: list[tuple[int, int, str]]  # part, line, reason
     segments: list[Segment]
     rejected_file: File | None
     # The scan of an earlier revision that has the same rows. Partitions stay named after that one.
     same_as: str | None = None
+    # A row's `file` numbers its part: first the files, and then these members of archives.
+    members: list[tuple[int, str]] = field(default_factory=list)  # the file's number, and the path in it
+    passed_over: list[tuple[int, str, str]] = field(default_factory=list)  # members, likewise, with the reason
+    formats: dict[str, int] = field(default_factory=dict)  # the documents that each format gave
+    document_bytes: int = 0
+    rejected_bytes: int = 0
+    barren: list[tuple[int, int, str]] = field(default_factory=list)  # of parts that gave only rejections, the first
+    steps: list[StepCounts] = field(default_factory=list)
+    memos: list[str] = field(default_factory=list)
+
+    def part(self, number: int) -> tuple[int, str]:
+        """The number of a part's file, and its path in that file if it is a member."""
+        return (number, "") if number < len(self.names) else self.members[number - len(self.names)]
+
+    def part_name(self, number: int) -> str:
+        file, member = self.part(number)
+        return f"{self.names[file]}/{member}" if member else self.names[file]
 
     def own_files(self) -> Iterable[File]:
-        indexes = [file for segment in self.segments for file in (segment.table, segment.signatures)]
+        indexes = [
+            file for each in self.segments for file in (each.table, each.signatures, each.originals, each.removals)
+        ]
         return filter(None, [*indexes, self.rejected_file])
 
     def references(self) -> Iterable[str]:
-        return ()
+        return self.memos
 
 
 class Spill(Manifest, frozen=True):

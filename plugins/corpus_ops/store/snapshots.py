@@ -7,8 +7,9 @@ from msgspec import Struct, field
 
 from corpus_ops.store import layout
 from corpus_ops.store.kinds import File, Manifest
-from corpus_ops.store.manifests import DROPPED
+from corpus_ops.store.manifests import DROPPED, Reason
 from corpus_ops.store.outputs import Excerpt, PartitionSet, TokenizerManifest, TokenSet
+from corpus_ops.store.step_results import StepCounts
 from corpus_ops.store.store import Store
 
 _ALWAYS_SHOWN = ("duplicate", "rejected", "empty")
@@ -31,6 +32,8 @@ class SourceCounts(Struct, frozen=True, omit_defaults=True):
     holdout_bytes: int
     tokens: int  # in the training token files, with one end token for each of `copies`
     holdout_tokens: int
+    # Those of `dropped` that steps removed: the step's place in the recipe and its name, a rule, and its count.
+    by_rule: list[tuple[int, str, str, int]] = field(default_factory=list)
 
 
 class Drop(Struct, frozen=True):
@@ -75,6 +78,9 @@ class SnapshotManifest(Manifest, frozen=True):
     # What transformers needs beside the tokenizer. The snapshot lists them, since a pin may be older than they are.
     tokenizer_extras: list[File] = field(default_factory=list)
     blocked_texts: list[str] = field(default_factory=list)
+    step_inputs: list[str] = field(default_factory=list)
+    steps: list[StepCounts] = field(default_factory=list)
+    formats: dict[str, int] = field(default_factory=dict)  # the documents that each input format gave
 
     @property
     def learned_from_other_text(self) -> bool:
@@ -91,6 +97,7 @@ class SnapshotManifest(Manifest, frozen=True):
     def references(self) -> Iterator[str]:
         yield self.tokenizer_artifact
         yield from self.blocked_texts
+        yield from self.step_inputs
         if self.blocklist:
             yield self.blocklist
         for drop in self.drops:
@@ -110,11 +117,18 @@ def report_path(snapshot_id: str) -> str:
 def document_counts(counts: Iterable[SourceCounts]) -> dict[str, Any]:
     """Totals as `--json` prints them. Reasons that only a setting can bring appear when they occur."""
     counts = list(counts)
-    dropped = {reason.word: sum(each.dropped.get(reason.word, 0) for each in counts) for reason in DROPPED}
+    steps = [step for _, step in sorted({(place, step) for each in counts for place, step, _, _ in each.by_rule})]
+    dropped = {reason: sum(each.dropped.get(reason, 0) for each in counts) for reason in reasons_in_order(steps)}
     return {
         **{name: sum(getattr(each, name) for each in counts) for name in ("read", "kept", "holdout", "repaired")},
-        "dropped": {word: count for word, count in dropped.items() if count or word in _ALWAYS_SHOWN},
+        "dropped": {word: count for word, count in dropped.items() if count or word in (*_ALWAYS_SHOWN, *steps)},
     }
+
+
+def reasons_in_order(steps: Iterable[str]) -> list[str]:
+    """The reasons for dropping a row, in the order in which they apply."""
+    before = [reason.word for reason in DROPPED if reason < Reason.SHORT]
+    return [*before, *steps, *(reason.word for reason in DROPPED if reason >= Reason.SHORT)]
 
 
 def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:
@@ -131,6 +145,8 @@ def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:
         "seed": snapshot and snapshot.seed,
         "drops": [drop.date for drop in snapshot.drops] if snapshot else [],
         "documents": document_counts(counts),
+        "formats": snapshot.formats if snapshot else {},
+        "steps": [_step_summary(step) for step in snapshot.steps] if snapshot else [],
         "text_bytes": sum(each.train_bytes for each in counts),
         "tokens": sum(each.tokens for each in counts),
         "holdout_tokens": sum(each.holdout_tokens for each in counts),
@@ -160,3 +176,8 @@ def tokenizer_sample(snapshot: SnapshotManifest) -> dict[str, Any] | None:
         "drops": tokenizer.sample_drops,
         "differs_from_snapshot": snapshot.learned_from_other_text,
     }
+
+
+def _step_summary(step: StepCounts) -> dict[str, Any]:
+    rules = {rule.name: rule.removed for rule in step.rules}
+    return {"name": step.name, "seen": step.seen, "removed": step.removed, "rewritten": step.rewritten, "rules": rules}

@@ -171,9 +171,14 @@ class Store:
             yield opened
 
     def check(self, path: str, opened: Any, sha256: str) -> None:
-        if hashlib.file_digest(opened, "sha256").hexdigest() != sha256:
+        if not self.matches(opened, sha256):
             raise self.damage(path, "does not match its sha256")
+
+    @staticmethod
+    def matches(opened: Any, sha256: str) -> bool:
+        found = hashlib.file_digest(opened, "sha256").hexdigest()
         opened.seek(0)
+        return found == sha256
 
     def require_sizes(self, files: list[File]) -> None:
         """A quick look for holes. `verify` checks the contents."""

@@ -12,7 +12,7 @@ from corpus_ops.errors import CorpusError
 from corpus_ops.store import leases
 from corpus_ops.store.entries import Publication
 from corpus_ops.store.forgotten import Forgotten
-from corpus_ops.store.garbage import delete_garbage, find_garbage
+from corpus_ops.store.garbage import abort_uploads, delete_garbage, find_garbage
 from corpus_ops.store.graph import Reach
 from corpus_ops.store.kinds import kind_of
 from corpus_ops.store.log import Log, corpus_names
@@ -37,6 +37,7 @@ def collect(store: Store, keep_days: Mapping[str, float], delete: bool) -> dict[
         sizes = find_garbage(store, needed, kept_since)
         if delete:
             delete_garbage(store, list(sizes))
+        aborted = abort_uploads(store) if delete else 0
     files = Counter(path.partition("/")[0] for path in sizes)
     freed = Counter[str]()
     for path, size in sizes.items():
@@ -44,6 +45,7 @@ def collect(store: Store, keep_days: Mapping[str, float], delete: bool) -> dict[
     return {
         "deleted": delete,
         "keep_days": days,
+        "aborted_uploads": aborted,
         "bytes": freed.total(),
         "folders": {folder: {"files": files[folder], "bytes": freed[folder]} for folder in sorted(files)},
         "snapshots": sorted({path.split("/")[1] for path in sizes if path.startswith(f"{SnapshotManifest.folder}/")}),
@@ -65,12 +67,20 @@ def _needed(log: Log, since: float) -> set[str]:
     file_lists = log.lists_of_any_tag()
     blobs = {each.file.blob for each in log.files_in(file_lists) if each not in forgotten}
     # These may be gone already, through an earlier gc or a repair, and can be done without.
-    optional = {*_recently_tagged(log, since), *log.pinned_tokenizers, *filter(None, log.lookups.values())}
+    optional = {*_recently_tagged(log, since), *log.pinned_tokenizers, *_inputs(log, since)}
     roots = {artifact for artifact in optional if store.find(artifact, kind_of(artifact))}
     roots |= {entry.snapshot for entry in log.tags.values()}
     roots |= {*file_lists, *log.lists_of_any_tag(first_format=True), *forgotten.file_lists}
     reach = Reach(store, roots).whole()
     return {*reach.manifests, *log.pinned_tokenizers, *blobs, *(file.blob for file in reach.source_files())}
+
+
+def _inputs(log: Log, since: float) -> set[str]:
+    """Those that were looked up lately. Snapshots keep their own, and a run reads any other again."""
+    lookups = log.lookups.values()
+    return {
+        each.artifact for each in lookups if each.artifact and datetime.fromisoformat(each.time).timestamp() > since
+    }
 
 
 def _recently_tagged(log: Log, since: float) -> set[str]:

@@ -12,6 +12,7 @@ from corpus_ops.store import layout
 from corpus_ops.store.claims import withdraw_for_repair
 from corpus_ops.store.entries import Repair
 from corpus_ops.store.graph import Reach
+from corpus_ops.store.kinds import kind_of
 from corpus_ops.store.log import Log
 from corpus_ops.store.manifests import FileList
 from corpus_ops.store.outputs import PartitionSet, TokenizerManifest, TokenSet
@@ -43,6 +44,14 @@ class Verification:
         for damage in engine.map("Verifying", [job for job, _ in jobs], [size for _, size in jobs]):
             self.damage |= damage
 
+    def makers_of_damage(self) -> list[str]:
+        """The artifacts that must be made again for a damaged one to be."""
+        damaged = {layout.artifact_of(path) for path in self.damage if not path.startswith(f"{layout.RAW}/")}
+        in_passing = {artifact for artifact in damaged if kind_of(artifact).made_by_referrer}
+        return [
+            artifact for artifact, each in self._reach.manifests.items() if in_passing.intersection(each.references())
+        ]
+
     def _output_jobs(self, artifact: str, snapshot: SnapshotManifest) -> list[tuple[Job[Damage], int]]:
         """Beyond their hashes, a partition and its token file must agree with each other and with the counts."""
         jobs: list[tuple[Job[Damage], int]] = []
@@ -63,9 +72,12 @@ class Verification:
         return jobs
 
 
-def repair(store: Store, log: Log, damage: Damage) -> dict[str, str]:
+def repair(store: Store, log: Log, verification: Verification) -> dict[str, str]:
     """Withdraw the manifests of damaged artifacts. Return, by path, what will become of each damaged file."""
     store.prepare()
+    damage = verification.damage
+    for referrer in verification.makers_of_damage():
+        withdraw_for_repair(store, referrer)
     remedies = {path: _repair(store, log, path) for path in sorted(damage)}
     log.append_regardless(Repair(sorted(damage)))
     return remedies

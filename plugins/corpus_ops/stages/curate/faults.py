@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from corpus_ops.basics.phrases import drop_label, some_of
+from corpus_ops.basics.sizes import format_size
 from corpus_ops.stages.curate.groups import ScanPlan
 from corpus_ops.stages.curate.reading import make_scans
 from corpus_ops.stages.run import Run
@@ -26,14 +27,25 @@ def faults_of(run: Run, plans: dict[str, list[ScanPlan]]) -> dict[str, str]:
 
 
 def _too_many_rejected(run: Run, scans: list[Scan]) -> list[str]:
-    rows = sum(scan.rows for scan in scans)
+    """The limit holds for rows and for bytes, since one rejected row can be a whole book."""
     rejected = sum(scan.rejected for scan in scans)
     limit = run.recipe.clean.max_rejected
-    if not rejected or rejected / rows <= limit:
+    if not rejected or limit == 1:
         return []
-    first = [f"{scan.names[file]} line {line}: {why}" for scan in scans for file, line, why in scan.first_rejections]
+    rows = sum(scan.rows for scan in scans)
+    rejected_bytes = sum(scan.rejected_bytes for scan in scans)
+    all_bytes = rejected_bytes + sum(scan.document_bytes for scan in scans)
+    too_many = f"are rejected, more than clean.max_rejected ({limit:g}) allows"
+    examples = [(scan, first) for scan in scans for first in scan.barren]
+    if rejected / rows > limit:
+        cause = f"{rejected:,} of {rows:,} rows {too_many}"
+    elif examples:
+        cause = f"{some_of([scan.part_name(part) for scan, (part, _, _) in examples])} gave only rejected rows"
+    elif rejected_bytes > limit * all_bytes:
+        cause = f"{format_size(rejected_bytes)} of {format_size(all_bytes)} {too_many}"
+    else:
+        return []
+    examples += [(scan, first) for scan in scans for first in scan.first_rejections if first not in scan.barren]
+    lines = [f"{scan.part_name(part)} line {line}: {why}" for scan, (part, line, why) in examples[:3]]
     kept_aside = [run.store.url(scan.rejected_file.path) for scan in scans if scan.rejected_file]
-    return [
-        f"{rejected:,} of {rows:,} rows are rejected, more than clean.max_rejected ({limit:g}) allows. "
-        f"{'; '.join(first[:3])}. The rows are kept in {some_of(kept_aside)}"
-    ]
+    return [f"{cause}. {'; '.join(lines)}. The rows are kept in {some_of(kept_aside)}"]

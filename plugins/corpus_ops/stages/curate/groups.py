@@ -8,7 +8,8 @@ from functools import partial
 
 from corpus_ops.basics.grouping import grouped
 from corpus_ops.recipe import Source
-from corpus_ops.stages.curate.scan_settings import ScanSettings, libraries_for, settings_for
+from corpus_ops.stages.curate.scan_settings import PlannedStep, ScanSettings, libraries_for, settings_for, steps_for
+from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.run import Run
 from corpus_ops.store import layout
 from corpus_ops.store.claims import Claim, claim_all
@@ -29,6 +30,7 @@ class ScanPlan:
     drop: str
     files: list[RawFile]
     settings: ScanSettings
+    steps: list[PlannedStep]
     artifact: str = ""
 
     @property
@@ -44,16 +46,15 @@ class ScanPlan:
         return layout.artifact(Scan.folder, self.settings, contents, revision=revision)
 
 
-def plan_scans(run: Run, files: list[Held]) -> dict[str, list[ScanPlan]]:
+def plan_scans(run: Run, files: list[Held], lookups: Lookups) -> dict[str, list[ScanPlan]]:
     """By drop. `files` and the plans are in the order in which the first copy wins."""
     by_source = defaultdict(list)
     for drop, file in files:
         by_source[drop, file.source].append(file)
     forgotten = Forgotten(run.log)
     plans = [
-        ScanPlan(source, drop, group, settings)
+        plan_of_files(run, source, drop, group, lookups)
         for source in run.recipe.sources
-        for settings in [settings_for(run.recipe, source)]
         for drop in sorted({drop for drop, name in by_source if name == source.name})
         for group in _groups(by_source[drop, source.name], _first_format_starts(run, drop, source.name, forgotten))
     ]
@@ -63,6 +64,11 @@ def plan_scans(run: Run, files: list[Held]) -> dict[str, list[ScanPlan]]:
     for artifact, plan in zip(artifacts, plans, strict=True):
         by_drop[plan.drop].append(replace(plan, artifact=claimed[artifact]))
     return dict(sorted(by_drop.items()))
+
+
+def plan_of_files(run: Run, source: Source, drop: str, files: list[RawFile], lookups: Lookups) -> ScanPlan:
+    steps = steps_for(run.recipe, source, drop, lookups)
+    return ScanPlan(source, drop, files, settings_for(run.recipe, source, steps), steps)
 
 
 def _groups(files: list[RawFile], known_starts: dict[str, bool]) -> Iterator[list[RawFile]]:

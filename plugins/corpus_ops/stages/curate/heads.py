@@ -11,9 +11,9 @@ from typing import IO
 from corpus_ops.engine import Context
 from corpus_ops.errors import InputError
 from corpus_ops.recipe import Source
+from corpus_ops.recipe.reading import ReadSettings
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.files import SourceFile
-from corpus_ops.stages.curate.scan_settings import ScanSettings
 from corpus_ops.store.blobs import blob_draft, open_raw_files
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.store import Store
@@ -23,7 +23,7 @@ from corpus_ops.store.store import Store
 class HeadsJob:
     path: str
     source: Source
-    settings: ScanSettings
+    settings: ReadSettings
     credentials: Credentials | None
     files: list[tuple[SourceFile | RawFile, float]]  # each with the share of it to read
 
@@ -38,7 +38,7 @@ def read_heads(store: Store, job: HeadsJob, context: Context) -> RawFile:
             with tempfile.TemporaryFile() as rows:
                 try:
                     with _open(store, job, file) as (opened, size):
-                        for documents in read_head(opened, size, file.name, job.settings.read, context.memory, share):
+                        for documents in read_head(opened, size, file.name, job.settings, context.memory, share):
                             rows.write(encode_rows(documents).data)
                 except InputError:
                     continue

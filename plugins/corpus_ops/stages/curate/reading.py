@@ -2,14 +2,16 @@
 
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from corpus_ops.basics.phrases import some_of
 from corpus_ops.errors import InputError
-from corpus_ops.stages.curate.groups import ScanPlan
-from corpus_ops.stages.curate.scan_settings import settings_for
+from corpus_ops.stages.curate.groups import ScanPlan, plan_of_files
+from corpus_ops.stages.curate.memos import MemoFinder
 from corpus_ops.stages.curate.scanning import ScanJob, scan_files
 from corpus_ops.stages.curate.spill import SpillPlan
+from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.run import Run
 from corpus_ops.store.entries import Seed
 from corpus_ops.store.manifests import FileList, Group, Scan, Spill, Verdicts
@@ -23,11 +25,12 @@ def make_scans(run: Run, plans: Iterable[ScanPlan]) -> dict[str, str]:
     unread = {plan.artifact: plan for plan in plans if run.store.find(plan.artifact, Scan) is None}
     earlier = dict(zip(unread, run.store.side_by_side(lambda scan: _earlier(run, unread[scan]), unread), strict=True))
     window_bytes = _window_bytes(run, unread.values())
+    finder = MemoFinder(run.store)
     jobs = []
     for scan, plan in unread.items():
         # Files that an earlier version has read will most likely keep their partitions, and so need no spill.
         spill = None if earlier[scan] else _spill_plan(run, plan, window_bytes)
-        jobs.append(ScanJob(files=plan.files, settings=plan.settings, scan=scan, spill=spill, earlier=earlier[scan]))
+        jobs.append(replace(_job(run, plan, finder), scan=scan, spill=spill, earlier=earlier[scan]))
         if spill:
             run.notes.scratch.add(spill.artifact)
     faults = dict(zip(unread, _read(run, jobs), strict=True))
@@ -38,7 +41,7 @@ def make_scans(run: Run, plans: Iterable[ScanPlan]) -> dict[str, str]:
     return {scan: fault for scan, fault in faults.items() if fault}
 
 
-def make_spills(run: Run, drops: Iterable[Drop]) -> None:
+def make_spills(run: Run, drops: Iterable[Drop], lookups: Lookups) -> None:
     """Make the spills that the scans of these drops did not leave."""
     sources = {source.name: source for source in run.recipe.sources}
     plans = {}
@@ -47,13 +50,11 @@ def make_spills(run: Run, drops: Iterable[Drop]) -> None:
         for group in (judged.group for judged in run.store.load(drop.verdicts, Verdicts).groups):
             if run.store.find(spill := spill_of(group, seed_of(run)), Spill) is None:
                 own = [files[group.source, name] for name in run.store.load(group.scan, Scan).names]
-                source = sources[group.source]
-                plans[spill] = ScanPlan(source, drop.date, own, settings_for(run.recipe, source), group.scan)
+                plan = plan_of_files(run, sources[group.source], drop.date, own, lookups)
+                plans[spill] = replace(plan, artifact=group.scan)
     window_bytes = _window_bytes(run, plans.values())
-    jobs = [
-        ScanJob(files=plan.files, settings=plan.settings, scan=None, spill=_spill_plan(run, plan, window_bytes))
-        for plan in plans.values()
-    ]
+    finder = MemoFinder(run.store)
+    jobs = [replace(_job(run, plan, finder), spill=_spill_plan(run, plan, window_bytes)) for plan in plans.values()]
     if faults := list(filter(None, _read(run, jobs))):
         raise InputError("; ".join(faults))
 
@@ -68,6 +69,17 @@ def seed_of(run: Run) -> int:
     while run.log.seed is None:
         run.log.append(Seed(secrets.randbits(32)))
     return run.log.seed
+
+
+def _job(run: Run, plan: ScanPlan, finder: MemoFinder) -> ScanJob:
+    """A scan that exists names the memos that it was made with, and its spill must have the same documents."""
+    scan = run.store.find(plan.artifact, Scan)
+    labels = [planned.memo_label for planned in plan.steps if planned.memo_label]
+    memos = {
+        label: [memo for memo in scan.memos if label in memo] if scan else finder.find(label, plan.files)
+        for label in labels
+    }
+    return ScanJob(run_id=run.request.run_id, files=plan.files, settings=plan.settings, steps=plan.steps, memos=memos)
 
 
 def _earlier(run: Run, plan: ScanPlan) -> str | None:

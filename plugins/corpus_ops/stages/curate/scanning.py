@@ -9,10 +9,16 @@ import numpy as np
 
 from corpus_ops.engine import Context
 from corpus_ops.errors import InputError
-from corpus_ops.stages.curate.pieces import MOST_LINES, Piece, batches_of, examine
-from corpus_ops.stages.curate.scan_settings import ScanSettings, libraries_for
+from corpus_ops.stages.curate.memos import Memory
+from corpus_ops.stages.curate.pieces import MOST_LINES, Examination, Piece, batches_of, examine
+from corpus_ops.stages.curate.scan_settings import PlannedStep, ScanSettings, libraries_for
 from corpus_ops.stages.curate.scan_writer import ScanWriter
 from corpus_ops.stages.curate.spill import SpillPlan, SpillWriter
+from corpus_ops.stages.curate.step_counter import StepCounter
+from corpus_ops.stages.curate.step_runner import prepare
+from corpus_ops.steps.applying import Prepared
+from corpus_ops.steps.cleaning import MinChars, Normalize
+from corpus_ops.steps.contract import Step
 from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import RawFile, Reason
 from corpus_ops.store.store import Store
@@ -20,10 +26,13 @@ from corpus_ops.store.store import Store
 
 @dataclass(frozen=True, kw_only=True)
 class ScanJob:
+    run_id: str
     files: list[RawFile]
     settings: ScanSettings
-    scan: str | None  # None if the scan exists
-    spill: SpillPlan | None
+    steps: list[PlannedStep]
+    memos: dict[str, list[str]]  # by label, those that may know these documents
+    scan: str | None = None  # None if the scan exists
+    spill: SpillPlan | None = None
     earlier: str | None = None  # the scan that an earlier revision made of these files
 
 
@@ -31,12 +40,14 @@ def scan_files(store: Store, job: ScanJob, context: Context) -> str | None:
     """Return what is wrong if a file cannot be read."""
     spill = SpillWriter(store, job.spill) if job.spill else None
     with ExitStack() as stack:
-        scan = ScanWriter(store, job.scan, [file.name for file in job.files], stack) if job.scan else None
-        with_signatures = job.settings.near and scan is not None
-        batches = batches_of(store, job.files, job.settings, context)
-        pieces = context.in_order(partial(examine, job.settings, with_signatures, parse) for parse in batches)
+        steps = [prepare(store, job.run_id, each, job.memos.get(each.memo_label), stack) for each in job.steps]
+        names = [file.name for file in job.files]
+        scan = ScanWriter(store, job.scan, names, StepCounter(steps), stack) if job.scan else None
+        examination = _examination(job, steps)
+        batches = batches_of(store, job.files, job.settings.read, context)
+        pieces = context.in_order(partial(examine, examination, parse) for parse in batches)
         try:
-            spill_files = list(context.in_order(_record(pieces, spill, scan, job.files[-1].name)))
+            spill_files = list(context.in_order(_record(pieces, spill, scan, names[-1])))
         except InputError as error:
             if job.spill:
                 store.discard(job.spill.artifact)
@@ -44,8 +55,25 @@ def scan_files(store: Store, job: ScanJob, context: Context) -> str | None:
         if spill:
             spill.commit(spill_files)
         if scan:
-            scan.commit(libraries_for(job.settings, job.files), job.earlier)
+            memories = [each.remember for each in steps if isinstance(each.remember, Memory)]
+            memos = sorted({memo for memory in memories for memo in memory.commit(job.files)})
+            scan.commit(libraries_for(job.settings, job.files), memos, job.earlier)
     return None
+
+
+def _examination(job: ScanJob, steps: list[Prepared]) -> Examination:
+    """`[clean]` says what holds for the texts in the corpus, so it also applies after the recipe's steps."""
+    settings = job.settings
+    normalize = _prepared(Normalize()) if settings.nfc else None
+    after = [normalize] if normalize and any(each.step.rewrites for each in steps) else []
+    if settings.min_chars:
+        after.append(_prepared(MinChars(min_chars=settings.min_chars)))
+    with_signatures = settings.near and job.scan is not None
+    return Examination(files=job.files, normalize=normalize, steps=[*steps, *after], with_signatures=with_signatures)
+
+
+def _prepared(step: Step) -> Prepared:
+    return Prepared(step, step.measurer({}), step.rules())
 
 
 def _record(

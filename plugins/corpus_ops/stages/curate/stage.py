@@ -9,6 +9,7 @@ from corpus_ops.stages.changes import Change, append_changes, applied, record_se
 from corpus_ops.stages.curate.faults import faults_of
 from corpus_ops.stages.curate.groups import ScanPlan, plan_scans
 from corpus_ops.stages.curate.reading import seed_of
+from corpus_ops.stages.curate.step_notices import tell_of_steps
 from corpus_ops.stages.results import Curated, CuratedDrop, Downloaded, Outdated
 from corpus_ops.stages.run import Run
 from corpus_ops.stages.selection import Selected, select
@@ -16,11 +17,12 @@ from corpus_ops.store import layout
 from corpus_ops.store.blobs import commit_file_list
 from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.log import Held
+from corpus_ops.store.manifests import Scan
 
 
 def curate(run: Run, downloaded: Downloaded) -> Curated:
     if downloaded.arrivals:
-        _take_in(run, _arrivals(run, downloaded.arrivals))
+        _take_in(run, _arrivals(run, downloaded.arrivals), {each.input: each.artifact for each in downloaded.lookups})
     if not run.log.file_lists:
         raise InputError("\n".join(run.notes.problems) or "there is no drop to take in, and none was taken in before")
     lookups = _record_first_run(run, downloaded)
@@ -28,9 +30,11 @@ def curate(run: Run, downloaded: Downloaded) -> Curated:
     held = run.log.held()
     selected = _in_corpus(run, held)
     _tell_of_unselected(run, held, selected)
-    plans = plan_scans(run, [match.placed for match in selected])
+    plans = plan_scans(run, [match.placed for match in selected], lookups)
     if faults := faults_of(run, plans):
         raise InputError(f"the recipe cannot read what was taken in before: {'; '.join(faults.values())}")
+    tell_of_steps(run, plans)
+    _tell_of_members(run, plans)
     return Curated(basis=basis_of(run, lookups), lookups=lookups, drops=curated_drops(run, plans))
 
 
@@ -52,12 +56,13 @@ def _arrivals(run: Run, artifact: str) -> list[Change]:
     return arrivals
 
 
-def _take_in(run: Run, arrivals: list[Change]) -> None:
+def _take_in(run: Run, arrivals: list[Change], lookups: outside.Lookups) -> None:
     drops = {change.after.drop for change in arrivals}
     while True:
         seen = len(run.log.entries)
         selected = _in_corpus(run, applied(run.log.held(), arrivals))
-        faults = faults_of(run, plan_scans(run, [match.placed for match in selected if match.placed.drop in drops]))
+        files = [match.placed for match in selected if match.placed.drop in drops]
+        faults = faults_of(run, plan_scans(run, files, lookups))
         good = [change for change in arrivals if change.after.drop not in faults]
         if not good or (seen == len(run.log.entries) and append_changes(run, good)):
             break
@@ -69,12 +74,11 @@ def _record_first_run(run: Run, downloaded: Downloaded) -> outside.Lookups:
     """Log what download could not, as the corpus had no drop yet. Return what the outside inputs held last."""
     if run.log.setup is None:
         record_setup(run)
-    unknown = {name: artifact for name, artifact in downloaded.lookups.items() if name not in run.log.lookups}
-    outside.record_inputs(run, unknown, before={})
-    names = outside.inputs_of(run.recipe).keys()
-    if names - run.log.lookups.keys():
+    outside.record_inputs(run, [each for each in downloaded.lookups if each.input not in run.log.lookups], before={})
+    lookups = outside.logged_inputs(run)
+    if lookups.keys() != outside.inputs_of(run.recipe).keys():
         raise Outdated(None)
-    return {name: run.log.lookups[name] for name in names}
+    return lookups
 
 
 def _in_corpus(run: Run, held: list[Held]) -> list[Selected]:
@@ -93,3 +97,14 @@ def _tell_of_unselected(run: Run, held: list[Held], selected: list[Selected]) ->
     for source, count in left_out.items():
         cause = "which the recipe no longer selects" if source in named else "which the recipe no longer names"
         run.notes.notice(f"Left out: {count:,} file(s) of the source {source}, {cause}.")
+
+
+def _tell_of_members(run: Run, plans: dict[str, list[ScanPlan]]) -> None:
+    """What the listing passes over in a folder, the reader passes over in an archive."""
+    members = [
+        (f"{plan.files[number].uri}/{member}", reason)
+        for of_drop in plans.values()
+        for plan in of_drop
+        for number, member, reason in run.store.load(plan.artifact, Scan).passed_over
+    ]
+    run.notes.passed_over = list(dict.fromkeys([*run.notes.passed_over, *members]))

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from corpus_ops.engine import Context
 from corpus_ops.stages.results import CuratedDrop
 from corpus_ops.stages.run import Run
-from corpus_ops.store.index_rows import digest_strings, is_among, read_signatures, rows_in_order
-from corpus_ops.store.manifests import BlockedText, BlockedTexts, Blocklist, Scan
+from corpus_ops.store.index_rows import ORIGINAL, Table, digest_strings, is_among, read_signatures, rows_in_order
+from corpus_ops.store.manifests import BlockedText, BlockedTexts, Blocklist, Scan, Segment
+from corpus_ops.store.pages import PageReader
 from corpus_ops.store.store import Store
 
 
@@ -40,6 +41,16 @@ def blocked_digests(store: Store, blocklist: str | None) -> NDArray[np.bytes_]:
     return np.frombuffer(store.read_file(store.load(blocklist, Blocklist).digests) if blocklist else b"", "S32")
 
 
+def is_blocked(store: Store, segment: Segment, rows: Table, blocked: NDArray[np.bytes_]) -> NDArray[np.bool_]:
+    """For a segment's rows in their order. A text that a step has rewritten is also blocked by what it was before."""
+    mask = is_among(digest_strings(rows["digest"]), blocked)
+    if segment.originals:
+        originals = PageReader(store, segment.originals).read().view(ORIGINAL)
+        hits = originals["row"][is_among(digest_strings(originals["digest"]), blocked)]
+        mask[hits.astype(np.int64) - segment.first_row] = True
+    return mask
+
+
 def _find_blocked(store: Store, artifact: str, scans: list[str], blocklist: str, context: Context) -> None:
     blocked = blocked_digests(store, blocklist)
     first: dict[bytes, BlockedText] = {}
@@ -47,8 +58,9 @@ def _find_blocked(store: Store, artifact: str, scans: list[str], blocklist: str,
     for scan in (store.load(each, Scan) for each in scans):
         for segment in scan.segments:
             rows, signatures = read_signatures(store, segment)
-            digests = rows_in_order(store, segment)["digest"][rows - segment.first_row]
-            for hit in np.flatnonzero(is_among(digest_strings(digests), blocked)).tolist():
+            table = rows_in_order(store, segment)
+            digests = table["digest"][rows - segment.first_row]
+            for hit in np.flatnonzero(is_blocked(store, segment, table, blocked)[rows - segment.first_row]).tolist():
                 text = BlockedText(digests[hit].tobytes(), position + int(rows[hit]), signatures[hit].tobytes())
                 first.setdefault(text.digest, text)
         position += scan.rows

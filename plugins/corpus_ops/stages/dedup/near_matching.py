@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from corpus_ops.basics.grouping import grouped
 from corpus_ops.engine import Context
-from corpus_ops.stages.dedup.blocking import blocked_digests
+from corpus_ops.stages.dedup.blocking import blocked_digests, is_blocked
 from corpus_ops.stages.dedup.positions import PlacedScan, write_duplicates
 from corpus_ops.store import layout
-from corpus_ops.store.index_rows import digest_strings, is_among, read_signatures, rows_in_order
+from corpus_ops.store.index_rows import read_signatures, rows_in_order
 from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import BlockedText, Scan, Segment
 from corpus_ops.store.store import Store
@@ -29,6 +29,7 @@ class NearJob:
     positions: range  # it judges the segments that begin here
     blocklist: str | None
     blocked: list[BlockedText]
+    similarity: float
 
 
 class NearMatches(Struct, frozen=True):
@@ -57,8 +58,8 @@ def match_near(store: Store, job: NearJob, context: Context) -> NearMatches:
         signatures, positions = map(np.concatenate, zip(*parts, strict=True))
         del parts
         if job.blocked:
-            near_blocked.append(_near_blocked(signatures, positions, job.blocked))
-        matcher = NearMatcher(signatures, positions)
+            near_blocked.append(_near_blocked(signatures, positions, job))
+        matcher = NearMatcher(signatures, positions, job.similarity)
         for each in segments:
             if each.position <= chunk[-1].position and each.scan.group.weight:  # a weight of 0 never wins
                 matcher.compare(*_signatures(store, each, blocked))
@@ -73,11 +74,12 @@ def match_near(store: Store, job: NearJob, context: Context) -> NearMatches:
     )
 
 
-def _near_blocked(signatures: NDArray[np.uint8], positions: Positions, blocked: list[BlockedText]) -> Positions:
+def _near_blocked(signatures: NDArray[np.uint8], positions: Positions, job: NearJob) -> Positions:
     """A blocked text also takes the rows that come before it, so all rows are judged as if they came last."""
     from corpus_ops.similarity.near import NearMatcher
 
-    matcher = NearMatcher(signatures, positions + _AFTER_ALL_ROWS)
+    blocked = job.blocked
+    matcher = NearMatcher(signatures, positions + _AFTER_ALL_ROWS, job.similarity)
     theirs = np.frombuffer(b"".join(text.signature for text in blocked), np.uint8).reshape(len(blocked), -1)
     matcher.compare(theirs, np.array([text.position for text in blocked], np.int64))
     return _pairs(positions, matcher.winners)
@@ -88,8 +90,8 @@ def _signatures(
 ) -> tuple[NDArray[np.uint8], Positions]:
     rows, signatures = read_signatures(store, placed.segment)
     if len(blocked):
-        digests = rows_in_order(store, placed.segment)["digest"][rows - placed.segment.first_row]
-        allowed = ~is_among(digest_strings(digests), blocked)
+        segment = placed.segment
+        allowed = ~is_blocked(store, segment, rows_in_order(store, segment), blocked)[rows - segment.first_row]
         rows, signatures = rows[allowed], signatures[allowed]
     return signatures, rows.astype(np.int64) + placed.scan.position
 

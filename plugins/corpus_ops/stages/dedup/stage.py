@@ -29,11 +29,12 @@ def dedup(run: Run, curated: Curated) -> Deduplicated:
     blocklist = blocklist_of(run.recipe, curated.lookups)
     blocked_artifacts, blocked = blocked_texts(run, curated.drops, blocklist)
     blocked_key = key_of(blocked)
+    similarity = run.recipe.dedup.near and run.recipe.dedup.similarity
     # A drop's verdicts follow from its own scans and those of earlier drops, never from the earlier verdicts.
     artifacts = []
     earlier = ""
     for drop in curated.drops:
-        inputs = earlier, drop.groups, blocklist, blocked_key, run.recipe.shuffle.holdout
+        inputs = earlier, drop.groups, blocklist, blocked_key, run.recipe.shuffle.holdout, similarity
         artifacts.append(Verdicts.artifact(*inputs, label=drop.date))
         earlier = key_of(earlier, [(group.scan, group.weight > 0) for group in drop.groups])
     claimed = claim_all(run.store, dict.fromkeys(artifacts, no_libraries))
@@ -100,12 +101,19 @@ def _match_near(
     start = min(placed.position for placed in scans if placed.judged)
     stop = scans[-1].position + scans[-1].rows
     count = run.engine.workers
-    artifact = layout.scratch("matches", "near", scans, blocklist, blocked, count)
+    similarity = run.recipe.dedup.similarity
+    artifact = layout.scratch("matches", "near", scans, blocklist, blocked, similarity, count)
     run.notes.scratch.add(artifact)
     work = []
     for number, span in enumerate(pairwise(start + (stop - start) * step // count for step in range(count + 1))):
         job = NearJob(
-            artifact=artifact, number=number, scans=scans, positions=range(*span), blocklist=blocklist, blocked=blocked
+            artifact=artifact,
+            number=number,
+            scans=scans,
+            positions=range(*span),
+            blocklist=blocklist,
+            blocked=blocked,
+            similarity=similarity,
         )
         work.append(Resumable(artifact, number, partial(match_near, run.store, job)))
     return run.resume("Finding near duplicates", work, NearMatches)

@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 
 from corpus_ops.basics.digests import copies_of, is_held_out
 from corpus_ops.engine import Context
-from corpus_ops.stages.dedup.blocking import blocked_digests
+from corpus_ops.stages.dedup.blocking import blocked_digests, is_blocked
 from corpus_ops.stages.dedup.positions import PlacedScan
-from corpus_ops.store.index_rows import DUPLICATE_ROW, VERDICT, Table, digest_strings, is_among, rows_in_order
+from corpus_ops.store.index_rows import (
+    DUPLICATE_ROW,
+    VERDICT,
+    Table,
+    reasons_of,
+    rows_in_order,
+)
 from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import GroupVerdicts, Reason, Scan
 from corpus_ops.store.pages import PageReader, writing
@@ -39,7 +45,11 @@ def judge(store: Store, path: str, placed: PlacedScan, matches: Matches, context
     with writing(store, path) as writer:
         for segment in scan.segments:
             rows = rows_in_order(store, segment)
-            verdicts = _decide(store, rows, placed.position + segment.first_row, group.weight, blocked, matches)
+            if len(blocked):
+                rows["reason"][(rows["reason"] == Reason.KEPT) & is_blocked(store, segment, rows, blocked)] = (
+                    Reason.BLOCKED
+                )
+            verdicts = _decide(store, rows, placed.position + segment.first_row, group.weight, matches)
             writer.page(verdicts, segment.first_row)
 
             reasons = verdicts["reason"]
@@ -76,17 +86,13 @@ def training_copies(rows: Table, reasons: NDArray[np.uint8], weight: float) -> N
     return copies_of(rows["digest"], weight) * (reasons == Reason.KEPT)
 
 
-def _decide(
-    store: Store, rows: Table, position: int, weight: float, blocked: NDArray[np.bytes_], matches: Matches
-) -> Table:
+def _decide(store: Store, rows: Table, position: int, weight: float, matches: Matches) -> Table:
     """The checks in their order: each sees only the rows that those before it kept."""
     verdicts = np.empty(len(rows), VERDICT)
     reasons, winners = verdicts["reason"], verdicts["winner"]
     digests = rows["digest"]
-    reasons[:] = rows["reason"]
+    reasons[:] = reasons_of(rows)
     winners[:] = -1
-    if len(blocked):
-        reasons[(reasons == Reason.KEPT) & is_among(digest_strings(digests), blocked)] = Reason.BLOCKED
     found = {Reason.BLOCKED: matches.near_blocked, Reason.DUPLICATE: matches.exact, Reason.NEAR_DUPLICATE: matches.near}
     for reason, files in found.items():
         for file in files:

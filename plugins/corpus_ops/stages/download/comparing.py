@@ -59,4 +59,5 @@ def compare(
 
 def _is_unchanged(before: Held, file: SourceFile, source: Source) -> bool:
     same_list = not file.listed_in or before.file.listed_in == described(before.file, file, source).listed_in
-    return bool(file.version) and before.file.version == file.version and fits(before.file, file, source) and same_list
+    same_version = bool(file.version) and before.file.version == file.version
+    return same_version and same_list and before.file.is_meant and fits(before.file, file, source)

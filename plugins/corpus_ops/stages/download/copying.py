@@ -83,7 +83,9 @@ def fits(stored: RawFile, file: SourceFile, source: Source) -> bool:
 
 def described(stored: RawFile, file: SourceFile, source: Source) -> RawFile:
     """The copy, as that of `file`."""
-    return structs.replace(stored, source=source.name, name=file.name, listed_in=redact(file.listed_in or ""))
+    return structs.replace(
+        stored, source=source.name, name=file.name, listed_in=redact(file.listed_in or ""), is_meant=True
+    )
 
 
 def _cost(least: float, pair: tuple[SourceFile, RawFile | None]) -> float:

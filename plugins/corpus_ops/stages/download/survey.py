@@ -46,7 +46,13 @@ class Survey:
         run = self._run
         comparison = compare(run, self._listings, self._held, self._selected, self._forgotten)
         self.passed_over = comparison.passed_over
-        absent = [match for match in self._selected if match.logged not in comparison.present]
+        absent = []
+        for match in (match for match in self._selected if match.logged not in comparison.present):
+            drop, file = match.logged
+            if file.address in self._listings[match.placed.file.source].not_meant:
+                self.changes.append(Change(match.logged, Held(drop, replace(file, is_meant=False)), is_fetched=False))
+            else:
+                absent.append(match)
         for source in self._sources:
             listing = self._listings[source.name]
             vanished = absence.vanished_files(source, listing, run.request.dates, absent)

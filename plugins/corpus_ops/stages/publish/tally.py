@@ -8,13 +8,14 @@ from corpus_ops.errors import DamagedError
 from corpus_ops.stages.basis import public_settings
 from corpus_ops.stages.curate.reading import seed_of
 from corpus_ops.stages.outside import blocklist_of
+from corpus_ops.stages.publish.step_totals import rule_counts, step_totals
 from corpus_ops.stages.publish.tokenizer_extras import write_extras
 from corpus_ops.stages.results import Tokenized
 from corpus_ops.stages.run import Run
 from corpus_ops.store.entries import now
-from corpus_ops.store.manifests import DROPPED, GroupVerdicts, Reason, Verdicts, text_checksum
+from corpus_ops.store.manifests import GroupVerdicts, Reason, Scan, Verdicts, text_checksum
 from corpus_ops.store.outputs import PartitionSet, TokenizerManifest, TokenSet
-from corpus_ops.store.snapshots import SnapshotManifest, SourceCounts
+from corpus_ops.store.snapshots import SnapshotManifest, SourceCounts, reasons_in_order
 
 _EXCERPTS = 6
 _LISTED_FILES = 1000
@@ -32,9 +33,12 @@ def tally(run: Run, tokenized: Tokenized, snapshot_id: str) -> SnapshotManifest:
     sets = [
         (store.load(each.partitions, PartitionSet), store.load(each.tokens, TokenSet)) for each in tokenized.outputs
     ]
+    store.prefetch((judged.group.scan for judged in groups), Scan)
+    scans = [store.load(judged.group.scan, Scan) for judged in groups]
+    blocklist = blocklist_of(run.recipe, deduplicated.lookups)
     tokens = _count_tokens(sets)
     by_source = groupby(groups, lambda judged: (judged.group.drop, judged.group.source))
-    counts = [_add_up(list(of_source), tokens) for _, of_source in by_source]
+    counts = [_add_up(run, list(of_source), tokens) for _, of_source in by_source]
     if faults := imbalances(counts, sets, tokenizer):
         raise DamagedError(f"nothing is published, because the counts do not balance: {'; '.join(faults)}")
 
@@ -51,7 +55,10 @@ def tally(run: Run, tokenized: Tokenized, snapshot_id: str) -> SnapshotManifest:
         settings=public_settings(run.recipe),
         drops=deduplicated.drops,
         outputs=tokenized.outputs,
-        blocklist=blocklist_of(run.recipe, deduplicated.lookups),
+        blocklist=blocklist,
+        step_inputs=sorted({each for each in deduplicated.lookups.values() if each and each != blocklist}),
+        steps=step_totals(run, scans, blocklist),
+        formats=dict(sum((Counter(scan.formats) for scan in scans), Counter[str]())),
         blocked_texts=deduplicated.blocked_texts,
         tokenizer_artifact=tokenized.trained.tokenizer,
         tokenizer=tokenizer,
@@ -96,11 +103,15 @@ def _count_tokens(sets: Sets) -> _Tokens:
     return tokens
 
 
-def _add_up(groups: list[GroupVerdicts], tokens: _Tokens) -> SourceCounts:
+def _add_up(run: Run, groups: list[GroupVerdicts], tokens: _Tokens) -> SourceCounts:
     first = groups[0].group
     by_reason = Counter[str]()
     for judged in groups:
         by_reason.update(judged.by_reason)
+    by_rule = rule_counts(run, [run.store.load(judged.group.scan, Scan) for judged in groups])
+    for _, step, _, count in by_rule:
+        by_reason[step] += count
+    reasons = reasons_in_order(step.reason for step in run.recipe.steps)
     summed = ("files", "read", "repaired", "copies", "train_bytes", "holdout_bytes")
     return SourceCounts(
         drop=first.drop,
@@ -108,7 +119,8 @@ def _add_up(groups: list[GroupVerdicts], tokens: _Tokens) -> SourceCounts:
         weight=first.weight,
         kept=by_reason[Reason.KEPT.word] + by_reason[Reason.HOLDOUT.word],
         holdout=by_reason[Reason.HOLDOUT.word],
-        dropped={reason.word: by_reason[reason.word] for reason in DROPPED if by_reason[reason.word]},
+        dropped={reason: by_reason[reason] for reason in reasons if by_reason[reason]},
+        by_rule=by_rule,
         tokens=tokens[first.drop, first.source, False],
         holdout_tokens=tokens[first.drop, first.source, True],
         **{name: sum(getattr(judged, name) for judged in groups) for name in summed},

@@ -51,7 +51,7 @@ def shuffle(run: Run, deduplicated: Deduplicated) -> Shuffled:
     claimed = claim_all(run.store, {plan.artifact: plan.claim for plan in plans})
     plans = [replace(plan, artifact=claimed[plan.artifact]) for plan in plans]
     if pending := [plan for plan in plans if run.store.find(plan.artifact, PartitionSet) is None]:
-        make_spills(run, (drop for plan in pending for drop in plan.drops))
+        make_spills(run, (drop for plan in pending for drop in plan.drops), deduplicated.lookups)
         _write(run, pending, _order(run, pending))
     return Shuffled(deduplicated=deduplicated, partitions=[plan.artifact for plan in plans])
 

@@ -25,7 +25,7 @@ from corpus_ops.stages.chain import build
 from corpus_ops.stages.curate.groups import plan_scans
 from corpus_ops.stages.curate.heads import HeadsJob, read_heads, size_of
 from corpus_ops.stages.curate.reading import make_scans
-from corpus_ops.stages.curate.scan_settings import settings_for
+from corpus_ops.stages.curate.scan_settings import reading_of
 from corpus_ops.stages.curate.stage import curated_drops
 from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.results import Curated, Shuffled
@@ -34,8 +34,9 @@ from corpus_ops.stages.selection import select
 from corpus_ops.store import layout
 from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.log import Held
-from corpus_ops.store.manifests import RawFile
+from corpus_ops.store.manifests import RawFile, Scan
 from corpus_ops.store.outputs import PartitionSet
+from corpus_ops.store.step_results import Memo
 
 _LEAST_EXPANSION = 2  # of compressed text
 _WORTHWHILE_READ_BYTES = 256 << 10
@@ -92,7 +93,7 @@ def sampled_corpus(run: Run, candidates: list[Candidate], lookups: Lookups) -> I
     sources = tuple(Source(name=each.name, uri=each.uri, weight=each.weight) for each in run.recipe.sources)
     request = dataclasses.replace(run.request, recipe=structs.replace(run.recipe, sources=sources))
     side_run = dataclasses.replace(run, request=request)
-    plans = plan_scans(side_run, files)
+    plans = plan_scans(side_run, files, lookups)
     make_scans(side_run, (plan for of_drop in plans.values() for plan in of_drop))
     curated = Curated(basis=None, lookups=lookups, drops=curated_drops(side_run, plans))
     shuffled = build(side_run, "shuffle", curated)
@@ -102,7 +103,9 @@ def sampled_corpus(run: Run, candidates: list[Candidate], lookups: Lookups) -> I
     sets = [run.store.load(each, PartitionSet) for each in shuffled.partitions]
     artifacts = [scratch, *shuffled.partitions, *shuffled.deduplicated.blocked_texts]
     artifacts += [each for drop in shuffled.deduplicated.drops for each in (drop.file_list, drop.verdicts)]
-    artifacts += [group.scan for drop in curated.drops for group in drop.groups]
+    scans = [group.scan for drop in curated.drops for group in drop.groups]
+    memos = {memo for scan in scans for memo in run.store.load(scan, Scan).memos}
+    artifacts += [*scans, *(memo for memo in memos if run.store.load(memo, Memo).names[0].startswith(scratch))]
     run.store.discard(*artifacts, outputs=[partition.file.path for each in sets for partition in each.partitions])
 
 
@@ -146,7 +149,7 @@ def _read_heads(run: Run, scratch: str, chosen: list[tuple[Candidate, float, flo
             job = HeadsJob(
                 path=layout.index_file(scratch, len(jobs), "documents"),
                 source=source,
-                settings=settings_for(run.recipe, source),
+                settings=reading_of(run.recipe, source),
                 credentials=run.request.credentials_for(source.conn_id),
                 files=[(candidate.file, share) for candidate, share, _ in part],
             )

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 
-class Rule(NamedTuple):
+class Limit(NamedTuple):
     setting: str
     column: str  # among the COLUMNS of the rule set's kernel
     bound: Literal["least", "most"]
@@ -15,12 +15,12 @@ class Rule(NamedTuple):
         return value < limit if self.bound == "least" else value > limit
 
 
-def _least(column: str, default: float, measures: str) -> Rule:
-    return Rule(f"min_{column}", column, "least", default, measures)
+def _least(column: str, default: float, measures: str) -> Limit:
+    return Limit(f"min_{column}", column, "least", default, measures)
 
 
-def _most(column: str, default: float, measures: str) -> Rule:
-    return Rule(f"max_{column}", column, "most", default, measures)
+def _most(column: str, default: float, measures: str) -> Limit:
+    return Limit(f"max_{column}", column, "most", default, measures)
 
 
 GOPHER_REPETITION = (

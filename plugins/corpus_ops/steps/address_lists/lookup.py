@@ -12,7 +12,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load
-from corpus_ops.steps.url_lists.spelling import entries_of, spell
+from corpus_ops.steps.address_lists.spelling import entries_of, spell
 from corpus_ops.texts import Texts
 
 _MAGIC = b"urls v1\n"

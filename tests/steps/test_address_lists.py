@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpus_ops.errors import InputError
-from corpus_ops.steps.url_lists.lookup import UrlList, build_list
+from corpus_ops.steps.address_lists.lookup import UrlList, build_list
 
 ENTRIES = """example.com
 bücher.example

@@ -1,0 +1,53 @@
+"""Reads the items of benchmarks, with the readers of the sources."""
+
+from typing import IO
+
+from msgspec import structs
+
+from corpus_ops.basics.redaction import redact
+from corpus_ops.errors import InputError
+from corpus_ops.formats.reader import read_batches
+from corpus_ops.recipe import Source
+from corpus_ops.recipe.reading import read_settings
+from corpus_ops.sources.files import SourceFile
+from corpus_ops.texts import Texts
+
+_MEMORY = 256 << 20
+_Row = tuple[str, int]  # the member of an archive, if any, and the line
+
+
+def read_items(
+    source: Source, fields: tuple[str, ...], files: list[tuple[SourceFile, IO[bytes]]]
+) -> tuple[Texts, list[str]]:
+    """Each field of each row is an item. A row that has none of the fields would go unnoticed, and so is an error."""
+    texts = [Texts.of([])]
+    places = []
+    unused = set(fields)
+    for file, opened in files:
+        read: set[_Row] = set()
+        rejected: dict[_Row, str] = {}
+        faults = []
+        for field in fields:
+            opened.seek(0)
+            try:
+                settings = structs.replace(read_settings(source), text_field=field)
+                batches = [parse() for parse in read_batches(opened, file.name, settings, _MEMORY)]
+            except InputError as error:  # a table without this column, or a file that cannot be read at all
+                faults.append(error)
+                continue
+            for batch in batches:
+                name = "/".join(filter(None, [file.drop, file.name, batch.member]))
+                texts.append(batch.documents.text)
+                places += [f"{name} line {line} ({field})" for line in batch.lines.tolist()]
+                read.update((batch.member, line) for line in (*batch.lines.tolist(), *batch.empty_lines.tolist()))
+                rejected |= {(batch.member, row.line): row.reason for row in batch.rejected}
+                if len(batch.lines):
+                    unused.discard(field)
+        if len(faults) == len(fields):
+            raise InputError(f"the benchmark {redact(file.uri)} (`fields` names what to look for): {faults[0]}")
+        for member, line in sorted(rejected.keys() - read):
+            place = " ".join(filter(None, [redact(file.uri), member, f"line {line}"]))
+            raise InputError(f"the benchmark {place} has none of the `fields` {list(fields)}: {rejected[member, line]}")
+    if unused:
+        raise InputError(f"no row of the benchmarks has the field {min(unused)!r}: check the step's `fields`")
+    return Texts.concatenate(texts), places
