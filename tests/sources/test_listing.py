@@ -86,7 +86,7 @@ def test_names_with_wildcards_and_other_signs(fill):
 
 def test_clutter_is_passed_over_and_listed(fill):
     clutter = ["README.md", "LICENSE.txt", "_SUCCESS", "SHA256SUMS.txt", "a.csv.md5", ".a.csv", "b.csv.part", "x.png"]
-    data = ["_private.csv", "a.csv", "readme.jsonl", "readme-corpus.txt"]
+    data = ["_private.csv", "a.csv", "readme-corpus.txt", "readme.jsonl"]
     root = fill(*clutter, *data, ".git/x.json", "_temporary/0/a.csv")
     listing = listed(root)
     assert [file.name for file in listing.files] == data

@@ -1,7 +1,6 @@
 """The built-in steps, through whole runs."""
 
 import hashlib
-import json
 import random
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -24,7 +23,7 @@ WORDS = sorted({word for word in topics["specialnames"].split() if word.isalpha(
 def page(seed, words=WORDS):
     """Prose that passes all four rule sets."""
     chance = random.Random(seed)
-    return "\n".join(f"The {' '.join(chance.choices(words, k=12))} and {chance.choice(words)}." for _ in range(8))
+    return "\n".join(f"The {' '.join(chance.choices(words, k=12))} and the {chance.choice(words)}." for _ in range(8))
 
 
 def german(seed):
@@ -164,7 +163,7 @@ def test_a_classifier_from_a_url_is_fetched_once_and_its_score_can_be_filtered(t
 
 def test_a_step_that_removes_nearly_all_of_a_source_says_so_unless_it_is_confined(tmp_path):
     write_rows(tmp_path / "en/a.jsonl", map(page, range(10)))
-    write_rows(tmp_path / "de/a.jsonl", [german(n).replace("The", "Der").replace("and", "und") for n in range(10)])
+    write_rows(tmp_path / "de/a.jsonl", [german(n).replace("The", "Der").replace("and the", "und") for n in range(10)])
     sources = [{"name": name, "uri": str(tmp_path / name)} for name in ("en", "de")]
 
     def summary(**step):

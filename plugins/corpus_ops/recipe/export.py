@@ -12,8 +12,8 @@ from msgspec import Meta
 
 from corpus_ops.basics.addresses import anchored, is_url
 from corpus_ops.basics.redaction import redact
-from corpus_ops.errors import SettingsError
 from corpus_ops.basics.section import Section
+from corpus_ops.errors import SettingsError
 
 PARQUET = "parquet"
 _POWERS = {"": 0, "k": 3, "m": 6, "b": 9, "g": 9, "t": 12}

@@ -16,10 +16,9 @@ from corpus_ops.snapshot import streams
 from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot, snapshot_returned
 from corpus_ops.store import layout
 from corpus_ops.store.kinds import File
-from corpus_ops.store.manifests import DROPPED
 from corpus_ops.store.outputs import PartitionSet, TokenSet
 from corpus_ops.store.pages import PageReader
-from corpus_ops.store.snapshots import SnapshotManifest, describe
+from corpus_ops.store.snapshots import SnapshotManifest, describe, reasons_in_order
 from corpus_ops.store.store import Store
 
 if TYPE_CHECKING:
@@ -138,15 +137,16 @@ class Snapshot:
 
         before = "drop", "source", "weight", "files", "read", "kept", "holdout"
         after = "repaired", "copies", "train_bytes", "holdout_bytes", "tokens", "holdout_tokens"
+        reasons = reasons_in_order(step.name for step in self._manifest.steps)
         rows = [
             [
                 *(getattr(counts, name) for name in before),
-                *(counts.dropped.get(reason.word, 0) for reason in DROPPED),
+                *(counts.dropped.get(reason, 0) for reason in reasons),
                 *(getattr(counts, name) for name in after),
             ]
             for counts in self._manifest.counts
         ]
-        return pd.DataFrame(rows, columns=[*before, *(reason.word for reason in DROPPED), *after])
+        return pd.DataFrame(rows, columns=[*before, *reasons, *after])
 
     @property
     def _partition_sets(self) -> list[PartitionSet]:
