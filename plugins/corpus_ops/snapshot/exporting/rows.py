@@ -1,5 +1,6 @@
 """Documents on their way into an export, as tokens or as text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from corpus_ops.store.index_rows import Table, join, take
 from corpus_ops.texts import Texts, offsets_of
 
 _FACTS = np.dtype([("key", "<u8"), ("tie", "<u8"), ("source", "<u4"), ("tokens", "<u4")])
-ROW_OVERHEAD_BYTES = 64  # its facts and offsets, and sorting them
+ROW_OVERHEAD_BYTES = 160  # its facts and offsets, and sorting and gathering it
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,12 @@ class ExportRows:
     columns: list[Texts]  # the bytes of the tokens; or the text and the metadata
 
     @classmethod
-    def concatenate(cls, parts: list["ExportRows"]) -> "ExportRows":
-        if len(parts) == 1:
-            return parts[0]
+    def gather(cls, parts: list["ExportRows"], order: NDArray[np.intp] | None = None) -> "ExportRows":
+        """A copy of the parts' rows, which `order` numbers from the first part to the last."""
+        facts = joined_facts(parts)
+        order = np.arange(len(facts)) if order is None else order
         columns = zip(*(part.columns for part in parts), strict=True)
-        return cls(join([part.facts for part in parts], _FACTS), [Texts.concatenate(each) for each in columns])
+        return cls(take(facts, order), [_gathered(each, order) for each in columns])
 
     def __len__(self) -> int:
         return len(self.facts)
@@ -39,7 +41,7 @@ class ExportRows:
         return ExportRows(self.facts[start:stop], [column.slice(start, stop) for column in self.columns])
 
     def take(self, rows: NDArray[np.intp]) -> "ExportRows":
-        return ExportRows(take(self.facts, rows), [_take(column, rows) for column in self.columns])
+        return self.gather([self], rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,16 +84,18 @@ class RowForm:
         return ids if self.begin_id is None else np.insert(ids, offsets_of(frame.lengths)[:-1], self.begin_id)
 
 
-def as_arrow(column: Texts, kind: Any) -> Any:
-    """A view of `column` as an Arrow array of a `kind` with 64-bit offsets."""
-    import pyarrow as pa
-
-    return pa.Array.from_buffers(kind, len(column), [None, pa.py_buffer(column.offsets), pa.py_buffer(column.data)])
+def joined_facts(parts: list[ExportRows]) -> Table:
+    return join([part.facts for part in parts], _FACTS)
 
 
-def _take(column: Texts, rows: NDArray[np.intp]) -> Texts:
-    import pyarrow as pa
-
-    indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)])  # pa.array would import pandas
-    _, offsets, data = as_arrow(column, pa.large_binary()).take(indices).buffers()
-    return Texts(np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(rows) + 1))
+def _gathered(parts: Sequence[Texts], order: NDArray[np.intp]) -> Texts:
+    """Each byte is copied once, and rows that lie side by side are copied together."""
+    numbers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])[order]
+    starts = np.concatenate([part.offsets[:-1] for part in parts])[order]
+    stops = np.concatenate([part.offsets[1:] for part in parts])[order]
+    breaks = (starts[1:] != stops[:-1]) | (numbers[1:] != numbers[:-1])
+    firsts, lasts = np.append(True, breaks), np.append(breaks, True)
+    views = [part.data.data for part in parts]
+    pieces = zip(numbers[firsts].tolist(), starts[firsts].tolist(), stops[lasts].tolist(), strict=True)
+    data = bytearray().join([views[number][start:stop] for number, start, stop in pieces])
+    return Texts(np.frombuffer(data, np.uint8), offsets_of(stops - starts))

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from corpus_ops.basics.digests import shuffled_order
 from corpus_ops.basics.grouping import grouped
 from corpus_ops.engine.base import Context
-from corpus_ops.snapshot.exporting.rows import ROW_OVERHEAD_BYTES, ExportRows, RowForm
+from corpus_ops.snapshot.exporting.rows import ROW_OVERHEAD_BYTES, ExportRows, RowForm, joined_facts
 from corpus_ops.snapshot.mixing import Selection, repeat_keys
 from corpus_ops.snapshot.sides import Side, TokenizedFrame
 from corpus_ops.store.pages import key_ranges
@@ -29,7 +29,7 @@ from corpus_ops.store.pages import key_ranges
 # A frame at a window's edge is read twice, so a window should span several frames of each set.
 _WINDOW_BYTES_PER_SET = 8 << 20
 _FEW_WINDOWS = 1024  # each is a piece of every batch of repeats
-_COPIES_OF_A_WINDOW = 4  # its frames, joined, sorted, and the one before it while that is written
+_COPIES_OF_A_WINDOW = 4  # its frames, itself, and the two that wait and are written
 _OBJECT_BYTES = 1024
 
 
@@ -61,7 +61,7 @@ class ChosenRows:
         with tempfile.TemporaryFile() as file:
             repeats = _DealtRepeats(file, [low for low, _ in ranges])
             for batch in grouped(self._repeats(), lambda rows: rows.nbytes + _OBJECT_BYTES, window_bytes):
-                repeats.deal(ExportRows.concatenate(batch))
+                repeats.deal(_sorted(batch, by_source=False))
 
             def window(number: int) -> ExportRows | None:
                 parts = [*self._first_copies(*ranges[number]), *repeats.of_window(number)]
@@ -80,10 +80,9 @@ class ChosenRows:
         for frame in self.side.frames(low, high):
             keys = frame.keys["key"]
             wanted = (keys >= np.uint64(low)) & (keys <= np.uint64(high)) & (self._selection.copies(frame) > 0)
-            if wanted.all():
-                yield self._form.read(self.side, frame)
-            elif wanted.any():
-                yield self._form.read(self.side, frame).take(np.flatnonzero(wanted))
+            if wanted.any():
+                rows = self._form.read(self.side, frame)
+                yield rows if wanted.all() else rows.take(np.flatnonzero(wanted))  # a copy lets go of the rest
 
     def _repeats(self) -> Iterator[ExportRows]:
         if self._selection.copies_by_lot.max() < 2:
@@ -105,11 +104,11 @@ class _DealtRepeats:
         self._pieces: dict[int, list[tuple[int, int]]] = defaultdict(list)  # size and offset, by window
 
     def deal(self, rows: ExportRows) -> None:
-        order = np.argsort(rows.facts["key"])
-        bounds = [*rows.facts["key"][order].searchsorted(self._lowest_keys).tolist(), len(rows)]
+        """`rows` are sorted by key."""
+        bounds = [*rows.facts["key"].searchsorted(self._lowest_keys).tolist(), len(rows)]
         for window, (start, stop) in enumerate(pairwise(bounds)):
             if stop > start:
-                piece = pickle.dumps(rows.take(order[start:stop]))
+                piece = pickle.dumps(rows.take(np.arange(start, stop)))
                 self._pieces[window].append((len(piece), self._file.tell()))
                 self._file.write(piece)
         self._file.flush()
@@ -119,9 +118,8 @@ class _DealtRepeats:
 
 
 def _sorted(parts: list[ExportRows], by_source: bool) -> ExportRows:
-    rows = ExportRows.concatenate(parts)
-    parts.clear()
-    order = shuffled_order(np.ascontiguousarray(rows.facts["key"]), rows.facts["tie"])
+    facts = joined_facts(parts)
+    order = shuffled_order(np.ascontiguousarray(facts["key"]), facts["tie"])
     if by_source:
-        order = order[np.argsort(rows.facts["source"][order], kind="stable")]
-    return rows if (order[1:] > order[:-1]).all() else rows.take(order)
+        order = order[np.argsort(facts["source"][order], kind="stable")]
+    return ExportRows.gather(parts, order)

@@ -1,11 +1,11 @@
 """Writes one data file of an export, with its sidecars."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from corpus_ops.formats.token_files import TokenLayout
-from corpus_ops.snapshot.exporting.rows import ExportRows, as_arrow
+from corpus_ops.snapshot.exporting.rows import ExportRows
 from corpus_ops.snapshot.exporting.summed_files import SummedFiles
 
 _ROW_GROUP_BYTES = 8 << 20
@@ -93,8 +93,11 @@ class ParquetWriter:
     def _write_row_group(self) -> None:
         import pyarrow as pa
 
-        rows = ExportRows.concatenate(self._pending)
-        columns: list[Any] = [as_arrow(column, pa.large_string()) for column in rows.columns]
+        rows = ExportRows.gather(self._pending)
+        columns = [
+            pa.LargeStringArray.from_buffers(len(rows), pa.py_buffer(column.offsets), pa.py_buffer(column.data))
+            for column in rows.columns
+        ]
         columns.append(self._sources.take(np.ascontiguousarray(rows.facts["source"])))
         self._writer.write_table(pa.Table.from_arrays(columns, schema=self._schema))
         self._pending = []
