@@ -91,6 +91,10 @@ def test_opening_by_tag_id_or_uri(folder, by_drop, flat):
     ("code", "heavy"),
     [
         ("from corpus_ops import Snapshot; next(Snapshot.open(sys.argv[1]).batches(8))", "airflow numba pandas"),
+        (
+            "from corpus_ops import Snapshot; Snapshot.open(sys.argv[1]).dataset(8, tokens='1M')[0]",
+            "torch numba pandas",
+        ),
         ("from corpus_ops.cli import main; main(['--help'], standalone_mode=False)", "airflow numba pandas numpy"),
     ],
 )

@@ -3,7 +3,7 @@
 import operator
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -13,7 +13,11 @@ from numpy.typing import NDArray
 from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import SettingsError
 from corpus_ops.snapshot import streams
+from corpus_ops.snapshot.begin_token import begin_id_of
+from corpus_ops.snapshot.dataset import SequenceDataset
 from corpus_ops.snapshot.finding import SNAPSHOT_ID, existing_store, find_snapshot, snapshot_returned
+from corpus_ops.snapshot.packing import pack
+from corpus_ops.snapshot.sides import Side
 from corpus_ops.store import layout
 from corpus_ops.store.kinds import File
 from corpus_ops.store.outputs import PartitionSet, TokenSet
@@ -28,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class Snapshot:
-    """It never changes, whatever happens to its tag. Every byte that it gives has been checked."""
+    """It never changes, whatever happens to its tag. All that it reads is checked, but for the tokens of `dataset`."""
 
     def __init__(self, store: Store, artifact: str) -> None:
         self._store = store
@@ -93,14 +97,48 @@ class Snapshot:
         return load_tokenizer(self._store.read_file(file), self._store.url(file.path))
 
     def documents(
-        self, *, rank: int = 0, world_size: int = 1, start: int = 0, cycle: bool = False, holdout: bool = False
+        self,
+        *,
+        rank: int = 0,
+        world_size: int = 1,
+        start: int = 0,
+        cycle: bool = False,
+        holdout: bool = False,
+        with_source: bool = False,
     ) -> Iterator[dict[str, Any]]:
-        """`{"text", "meta"}` rows in the shuffle order of the whole corpus.
+        """`{"text", "meta"}` rows in the shuffle order of the whole corpus. `with_source` adds `"source"`.
 
         The ranks take rows in turn. To resume, pass as `start` how many this rank has had.
         """
-        return streams.documents(
-            self._store, self._partition_sets, streams.Portion(rank, world_size, start, cycle, holdout)
+        portion = streams.Portion(rank, world_size, start, cycle, holdout)
+        return streams.documents(self._store, self._partition_sets, portion, with_source)
+
+    def dataset(
+        self,
+        sequence_length: int,
+        seed: int = 0,
+        *,
+        epoch: int = 0,
+        epochs: int = 1,
+        mix: Mapping[str, float] | None = None,
+        tokens: str | float | None = None,
+        begin_token: str | None = None,
+        boundaries: bool = False,
+        holdout: bool = False,
+    ) -> SequenceDataset:
+        """Sequences of `input_ids` and `labels` by index, shuffled across the corpus anew for each epoch.
+
+        It holds `epochs` epochs in turn, from number `epoch` on. `mix`, `tokens` and `begin_token` mean what they do
+        in an export. `boundaries` adds `position_ids`, which start again at each document.
+        """
+        side = Side(self._store, self._manifest, holdout)
+        begin_id = begin_id_of(self._store, self._manifest.tokenizer, begin_token)
+        return SequenceDataset(
+            pack(side, end_id=self.end_id, mix=mix, tokens=tokens, begin_id=begin_id),
+            sequence_length=sequence_length,
+            seed=seed,
+            epochs=range(epoch, epoch + epochs),
+            boundary_id=self.end_id if boundaries else None,
         )
 
     def batches(

@@ -57,7 +57,9 @@ class _PerSet(Generic[T]):
         return self._held[frame.set_number][1]
 
 
-def documents(store: Store, sets: list[PartitionSet], portion: Portion) -> Iterator[dict[str, Any]]:
+def documents(
+    store: Store, sets: list[PartitionSet], portion: Portion, with_source: bool = False
+) -> Iterator[dict[str, Any]]:
     total = sum(part.rows for each in sets for part in each.partitions if part.holdout == portion.holdout)
     lines = _PerSet(lambda frame: frame.read_lines().split(b"\n"))
     wanted = portion.first
@@ -66,9 +68,21 @@ def documents(store: Store, sets: list[PartitionSet], portion: Portion) -> Itera
         chosen = rows.order[wanted - offset :: portion.world_size].tolist()
         if chosen:
             joined = [line for frame, start, stop in rows.parts for line in lines[frame][start:stop]]
-            yield from iter_rows(b"\n".join([joined[row] for row in chosen]))
+            parsed = iter_rows(b"\n".join([joined[row] for row in chosen]))
+            if with_source:
+                sources = _sources(sets, rows)
+                parsed = (document | {"source": sources[row]} for document, row in zip(parsed, chosen, strict=True))
+            yield from parsed
         wanted += len(chosen) * portion.world_size
         offset += len(rows.order)
+
+
+def _sources(sets: list[PartitionSet], rows: MergedRows) -> list[str]:
+    return [
+        sets[frame.set_number].groups[group].source
+        for frame, start, stop in rows.parts
+        for group in frame.keys["group"][start:stop].tolist()
+    ]
 
 
 def batches(
