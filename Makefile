@@ -65,9 +65,15 @@ bench: setup-dev .tools/fastest .tools/usual
 check-installs: setup-dev
 	$(BIN)/pytest checks/test_installs.py
 
+# make check-token-readers [SOURCE=folder] [LLM_C=checkout] [NANOTRON=checkout]
 TORCH ?= --torch-backend cpu torch
+READERS := .tools/readers
 check-token-readers: setup
-	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/readers
-	$(UV) pip install --quiet --python .tools/readers $(TORCH) 'megatron-core==0.16.*' 'datatrove==0.10.*' tokenizers==0.23.3 zstandard
-	$(UV) pip install --quiet --python .tools/readers --no-deps 'nemo-automodel==0.7.*'
-	.tools/readers/bin/python -W ignore checks/token_readers.py $(BIN)/corpus-ops $(SOURCE) $(if $(LLM_C),--llm-c $(LLM_C))
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(READERS)
+	$(UV) pip install --quiet --python $(READERS) $(TORCH) 'megatron-core==0.16.*' 'datatrove==0.10.*' \
+		tokenizers==0.23.3 transformers accelerate datasets pytest --editable .
+	$(UV) pip install --quiet --python $(READERS) --no-deps 'nemo-automodel==0.7.*'
+	@$(if $(SOURCE),,$(BIN)/python -m corpus_ops.cli.sample_text $(SAMPLE))
+	$(READERS)/bin/python -W ignore checks/token_readers.py $(BIN)/corpus-ops $(or $(SOURCE),$(SAMPLE)) \
+		$(if $(LLM_C),--llm-c $(LLM_C))
+	LLM_C=$(LLM_C) NANOTRON=$(NANOTRON) $(READERS)/bin/pytest -rs --disable-warnings checks/trainers

@@ -5,12 +5,10 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
-from pydoc_data.topics import topics
 
 import pytest
 
-from corpus_ops import Recipe, run
-from support.corpora import recipe_for, write_rows
+from corpus_ops import Recipe
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -40,11 +38,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-def test_the_loss_of_the_tiny_language_model_falls(tmp_path):
-    write_rows(tmp_path / "drops/topics.jsonl", list(topics.values()))
-    run(recipe_for(tmp_path, tokenizer__kind="bpe", tokenizer__vocab_size=500))
-    printed = subprocess.check_output([sys.executable, ROOT / "examples/tiny_language_model.py", tmp_path / "store"])
-    losses = [float(loss) for loss in re.findall(rb"loss (\S+)", printed)]
-    assert len(losses) == 10 and losses[-1] < 0.8 * losses[0]
