@@ -26,6 +26,7 @@ class Outcome:
     up_to_date: bool  # download found nothing to do, or publish found that another run had set the tag to this snapshot
     problems: list[str]  # what was left out, and why
     notices: list[str]
+    taken_drops: list[str]
     summary: dict[str, Any] | None  # after publish, or with nothing to do; its "snapshot" is None if the tag has none
 
     def raise_problems(self) -> None:
@@ -105,4 +106,11 @@ def _outcome(request: Request, log: "Log", uri: str, handoff: "Handoff") -> Outc
     is_finished = handoff.up_to_date or handoff.result.stage == STAGES[-1]
     summary = summarize(log, handoff, request.run_id) if is_finished else None
     notes = handoff.notes
-    return Outcome(uri, up_to_date=handoff.up_to_date, problems=notes.problems, notices=notes.notices, summary=summary)
+    return Outcome(
+        uri,
+        up_to_date=handoff.up_to_date,
+        problems=notes.problems,
+        notices=notes.notices,
+        taken_drops=notes.taken_drops,
+        summary=summary,
+    )

@@ -181,7 +181,7 @@ def test_the_next_run_announces_a_move_whose_task_was_marked_failed(api, s3, new
         api.call("PATCH", f"{run.path}/taskInstances/publish", json={"new_state": "failed"})
     assert run.wait() == "failed"
     assert folder.name in latest().summary["drops"] and not events_of(api, latest())
-    assert "publish was marked as failed" in run.report().text
+    assert "publish was marked as failed" in run.report().text and run.fact("took in") == folder.name
 
     next_run = api.trigger().succeed()
     assert [event["source_run_id"] for event in events_of(api, latest())] == [next_run.id]

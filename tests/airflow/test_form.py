@@ -72,10 +72,11 @@ def test_every_field_may_be_empty_and_says_what_a_backfill_needs(recipe):
 
 def test_a_typed_source_is_read_as_the_form_says_and_has_its_own_latest(recipe, tmp_path):
     assert set(ReadSettings.__struct_fields__) <= set(FIELDS)
-    typed = {"text_field": "body ", "format": "csv", "separator": " ", "seed": 7}
+    typed = {"text_field": "body ", "format": "csv", "separator": " ", "columns": ["body", ""], "divider": '""'}
     asked, tag, _ = read(recipe, source=f"{tmp_path}/public", **typed)
     (source,) = asked.sources
     assert (source.text_field, source.format, source.separator) == ("body", "csv", " ")
+    assert (source.columns, source.divider) == (("body",), "")
     assert (asked.name != recipe.name, tag) == (True, "latest")
 
 

@@ -141,7 +141,7 @@ def test_a_typed_url_that_has_never_answered_is_not_retried(ui):
         run = api.trigger(source=f"http://127.0.0.1:{silent.getsockname()[1]}/part.jsonl")
         assert run.wait() == "failed"
     assert run.tasks()["download"]["try_number"] == 1
-    assert "It has never answered" in run.report().text
+    assert "It has never answered" in run.report().text and run.fact("tag") == "latest did not move"
 
 
 def test_clicks_during_a_run_do_not_lock_the_database(ui, folder):

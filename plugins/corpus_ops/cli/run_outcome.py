@@ -30,7 +30,7 @@ def outcome_fields(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "earlier", f"before it was cleared, this run published snapshot {summary['published_before']}"
     # A run that was cleared no longer knows what it took in at first. Its changes tell it.
     if summary["taken_drops"] or not summary["moved"]:
-        yield "took in", _drops(summary["taken_drops"]) or "no new or changed drop"
+        yield "took in", drops_text(summary["taken_drops"]) or "no new or changed drop"
     if summary["moved"]:
         yield "changes", _changes_text(summary["changes"])
     for name, text in snapshot_fields(summary):
@@ -49,7 +49,9 @@ def _changes_text(changes: dict[str, Any] | None) -> str:
         f"{changes['documents']:+,} documents and {changes['tokens']:+,} tokens "
         f"against snapshot {changes['since']} of {changes['since_tag']}"
     ]
-    lines += [f"{how} {_drops(drops)}" for how in ("added", "changed", "removed") if (drops := changes[f"drops_{how}"])]
+    lines += [
+        f"{how} {drops_text(drops)}" for how in ("added", "changed", "removed") if (drops := changes[f"drops_{how}"])
+    ]
     if changes["settings"]:
         lines.append(f"other settings: {', '.join(changes['settings'])}")
     return "\n".join(lines)
@@ -60,6 +62,6 @@ def _tokenizer_state(summary: dict[str, Any]) -> str:
     return "new" if summary["moved"] and (changes is None or changes["new_tokenizer"]) else "unchanged"
 
 
-def _drops(drops: list[str]) -> str:
+def drops_text(drops: list[str]) -> str:
     names = [drop or "undated" for drop in drops]
     return ", ".join(names) if len(names) <= _MOST_DROPS else f"{len(names):,} drops, from {names[0]} to {names[-1]}"

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import msgspec
 from airflow.sdk import Context
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+from corpus_ops.basics.phrases import some_of
 from corpus_ops.cli.output import printable
+from corpus_ops.cli.run_outcome import headline, outcome_fields
 from corpus_ops.sources.listing import Dates
 
 ACCOUNT_KEY = "account"
@@ -20,7 +22,7 @@ class Account(Struct, kw_only=True):
     corpus: str
     tag: str
     clears: int  # how often tasks of the run had been cleared
-    asked_drops: str = ""
+    stage: str = ""
     headline: str | None = None  # once the run has its result
     snapshot_id: str | None = None
     moved: bool = False
@@ -36,6 +38,24 @@ class Account(Struct, kw_only=True):
             return msgspec.json.decode(value, type=cls) if isinstance(value, str) else msgspec.convert(value, cls)
         except msgspec.DecodeError:
             return None
+
+    def with_result(self, summary: dict[str, Any]) -> Self:
+        passed_over = [f"{each['file']} ({each['reason']})" for each in summary["passed_over"]]
+        return structs.replace(
+            self,
+            headline=headline(summary),
+            snapshot_id=summary["snapshot_id"],
+            moved=summary["moved"],
+            facts=list(outcome_fields(summary)),
+            notices=summary["notices"] + ([f"Passed over: {some_of(passed_over)}."] if passed_over else []),
+            problems=summary["problems"],
+        )
+
+    def log_result(self, log: Any) -> None:
+        log_text(log.info, self.headline or "")
+        log_fields(log.info, self.facts)
+        log_fields(log.warning, [("notice", notice) for notice in self.notices])
+        log_fields(log.error, [("left out", problem) for problem in self.problems])
 
     def push(self, context: Context) -> None:
         plain = msgspec.json.decode(msgspec.json.encode(self))  # Airflow would store a tuple as an object

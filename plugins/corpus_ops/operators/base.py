@@ -8,19 +8,19 @@ from typing import Any, ClassVar
 
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTimeout
+from msgspec import structs
 
 from corpus_ops.basics.names import LATEST
-from corpus_ops.basics.phrases import some_of
-from corpus_ops.cli.run_outcome import headline, outcome_fields
+from corpus_ops.cli.run_outcome import drops_text
 from corpus_ops.errors import CorpusError, PermanentError, SettingsError
 from corpus_ops.operators import deployment
 from corpus_ops.operators.account import (
     SNAPSHOT_KEY,
     Account,
+    account_of,
     asked_drops,
     clears_of,
     log_fields,
-    log_text,
     was_cleared_after,
 )
 from corpus_ops.operators.announcing import run_id_of
@@ -94,6 +94,9 @@ class StageOperator(BaseOperator):
     def run_stage(self, context: Context, upstream: str | None) -> tuple[Request, Outcome]:
         """Without `upstream`, it starts by looking at the sources."""
         account = self._new_account(context)
+        # What the run has found so far, in case this task fails.
+        if upstream and (nearest := self._nearest_earlier()) and (before := account_of(nearest, context)):
+            account = structs.replace(account, facts=before.facts, notices=before.notices, problems=before.problems)
         account.push(context)
         log_fields(self.log.info, [("corpus", f"{self.corpus}, tag {self.tag}"), ("looks for", self.drops)])
         with self._telling_failure(account, context):
@@ -101,10 +104,11 @@ class StageOperator(BaseOperator):
             if upstream is None:
                 require_first_answer(request, deployed=self.recipe)
             outcome = run_stage(self.stage, request, upstream, deployment.display)
-        if outcome.problems or outcome.notices:
-            account.problems = outcome.problems
-            account.notices = outcome.notices
-            account.push(context)
+        account.problems = outcome.problems
+        account.notices = outcome.notices
+        if outcome.taken_drops:
+            account.facts = [("took in", drops_text(outcome.taken_drops))]
+        account.push(context)
         return request, outcome
 
     def conclude(self, request: Request, outcome: Outcome, context: Context) -> None:
@@ -113,23 +117,12 @@ class StageOperator(BaseOperator):
     def tell_result(self, outcome: Outcome, context: Context) -> None:
         """In the log, and in XCom, where Airflow would put nothing for a task that ends by raising."""
         assert outcome.summary
-        account = self._new_account(context)
-        account.headline = headline(outcome.summary)
-        account.snapshot_id = outcome.summary["snapshot_id"]
-        account.moved = outcome.summary["moved"]
-        account.facts = list(outcome_fields(outcome.summary))
-        account.notices = list(outcome.notices)
-        if passed_over := [f"{each['file']} ({each['reason']})" for each in outcome.summary["passed_over"]]:
-            account.notices.append(f"Passed over: {some_of(passed_over)}.")
-        account.problems = outcome.problems
+        account = self._new_account(context).with_result(outcome.summary)
         account.push(context)
+        account.log_result(self.log)
         context["ti"].xcom_push("return_value", outcome.uri)
         if account.snapshot_id:
             context["ti"].xcom_push(SNAPSHOT_KEY, account.snapshot_id)
-        log_text(self.log.info, account.headline)
-        log_fields(self.log.info, account.facts)
-        log_fields(self.log.warning, [("notice", notice) for notice in account.notices])
-        log_fields(self.log.error, [("left out", problem) for problem in account.problems])
 
     def on_kill(self) -> None:
         # Airflow's SIGTERM handler calls this and then lets the task go on. Unwinding stops the stage's workers.
@@ -137,7 +130,8 @@ class StageOperator(BaseOperator):
             raise SystemExit("stopped by a signal")
 
     def _new_account(self, context: Context) -> Account:
-        return Account(corpus=self.corpus, tag=self.tag, clears=clears_of(context), asked_drops=self.drops)
+        facts = [("looks for", self.drops)]
+        return Account(corpus=self.corpus, tag=self.tag, clears=clears_of(context), stage=self.stage, facts=facts)
 
     @contextmanager
     def _telling_failure(self, account: Account, context: Context) -> Iterator[None]:
@@ -181,14 +175,17 @@ class StageOperator(BaseOperator):
         )
 
     def _manifest_to_continue(self, context: Context) -> str | None:
-        earlier = [
-            task
+        if (nearest := self._nearest_earlier()) is None:
+            return self.upstream or None
+        if was_cleared_after(nearest, context):
+            return None
+        return self.upstream or context["ti"].xcom_pull(task_ids=nearest) or None
+
+    def _nearest_earlier(self) -> str | None:
+        """The id of the last task before this one that runs a stage of the same recipe."""
+        depths = {
+            task.task_id: len(task.get_flat_relative_ids(upstream=True))
             for task in self.get_flat_relatives(upstream=True)
             if isinstance(task, StageOperator) and task.recipe == self.recipe
-        ]
-        if self.stage == STAGES[0] or not earlier:
-            return self.upstream or None
-        nearest = max(earlier, key=lambda task: (len(task.get_flat_relative_ids(upstream=True)), task.task_id))
-        if was_cleared_after(nearest.task_id, context):
-            return None
-        return self.upstream or context["ti"].xcom_pull(task_ids=nearest.task_id) or None
+        }
+        return max(sorted(depths), key=depths.__getitem__) if depths and self.stage != STAGES[0] else None

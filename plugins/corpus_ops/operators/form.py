@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from corpus_ops.basics.names import LATEST, check_name
 from corpus_ops.errors import SettingsError
-from corpus_ops.operators.form_fields import FIELDS, SETTINGS, SWITCH, form_params, schema_of
+from corpus_ops.operators.form_fields import FIELDS, SETTINGS, form_params
 from corpus_ops.operators.form_source import recipe_for_source
 from corpus_ops.recipe import Recipe
 
@@ -43,18 +43,15 @@ def read_form(recipe: Recipe, conf: Mapping[str, Any], *, reads_source: bool) ->
 def typed_settings(conf: Mapping[str, Any]) -> dict[str, Any]:
     """By recipe key, the fields that are not empty."""
     values = {field.key: _tidied(name, conf.get(name)) for name, field in SETTINGS.items()}
-    return {key: value for key, value in values.items() if value not in (None, "", [])}
+    # An empty field is the recipe's value, so two quotes stand for the empty text.
+    return {key: "" if value == '""' else value for key, value in values.items() if value not in (None, "", [])}
 
 
 def _tidied(name: str, value: Any) -> Any:
     """Without the spaces and blank lines that typing leaves."""
-    if name == "special_tokens" and isinstance(value, list):
-        return [token for line in value if (token := str(line).strip(" \r"))]
-    if not isinstance(value, str) or name == "separator":
-        return value
-    if schema_of(name).get("enum") == [*SWITCH, None]:
-        return SWITCH.get(value, value)
-    return value.strip()
+    if isinstance(value, list):
+        return [item for line in value if (item := str(line).strip(" \r"))]
+    return value.strip() if isinstance(value, str) and name != "separator" else value
 
 
 def _differs(recipe: Recipe, key: str, value: Any) -> bool:

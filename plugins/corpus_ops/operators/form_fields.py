@@ -8,7 +8,7 @@ from airflow.sdk import Param
 
 from corpus_ops.operators.form_source import sources_text
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.recipe.reading import FORMATS, QUOTINGS, ReadSettings
 
 # Airflow's Backfill dialog shows the fields, and then sends none of them unless that box is ticked.
 _IN_A_BACKFILL = "Backfills ignore it unless you tick “Override parameters”."
@@ -17,7 +17,10 @@ _READING_HINTS = {
     "format": "For files whose names do not tell it.",
     "encoding": "Such as cp1252.",
     "separator": "The character between the columns of a table.",
-    "divider": 'The line between the documents of a text file. [""] is a blank line.',
+    "quoting": "How a table's cells are quoted.",
+    "columns": "The names of the columns of a table without a header, one on each line.",
+    "rows_field": 'The array of rows inside a JSON object. "" takes the object itself.',
+    "divider": 'The line between the documents of a text file. "" is a blank line.',
 }
 
 
@@ -52,8 +55,8 @@ SETTINGS = {
 }
 FIELDS = ("source", *SETTINGS, "retrain", "tag")
 # Where the recipe takes several types, Airflow would draw a box for JSON.
-_PLAIN_TYPES = {"seed": int, "filename": str, "sample": str}
-SWITCH = {"yes": True, "no": False}  # a checkbox could not be left empty
+_PLAIN_TYPES = {"divider": str, "seed": int, "filename": str, "sample": str}
+_CHOICES = {"format": FORMATS, "quoting": QUOTINGS}
 
 
 def form_params(recipe: Recipe) -> dict[str, Param]:
@@ -63,7 +66,7 @@ def form_params(recipe: Recipe) -> dict[str, Param]:
     return {
         "source": _param("Source", "Source", f"A file, folder, glob or URL. Empty: {sources_text(recipe)}.", type=text),
         **{
-            name: _param(field.section, field.title, field.hint + _if_empty(recipe, field.key), **schema_of(name))
+            name: _param(field.section, field.title, field.hint + _if_empty(recipe, field.key), **_schema_of(name))
             for name, field in SETTINGS.items()
         },
         "retrain": _param(
@@ -80,21 +83,19 @@ def _param(section: str, title: str, hint: str, default: Any = None, **schema: A
     return Param(default, f"{hint} {_IN_A_BACKFILL}", title=title, section=section, **schema)
 
 
-def schema_of(name: str) -> dict[str, Any]:
+def _schema_of(name: str) -> dict[str, Any]:
     """The type of the field's recipe key, as a JSON Schema that Airflow can draw and that allows an empty field."""
     section, key = SETTINGS[name].key.split(".")
     table = Source if section == "sources" else _type_of(Recipe, section)
     schema = msgspec.json.schema(_PLAIN_TYPES.get(name) or _type_of(table, key))
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
     types = list(dict.fromkeys(choice.get("type", "string") for choice in choices))
-    if types == ["boolean"]:
-        return {"type": ["string", "null"], "enum": [*SWITCH, None]}
     drawn: dict[str, Any] = {"type": [*types, "null"]}
     if len(choices) == 1:
         # Airflow answers a broken limit with no more than "Bad Request", so keep only those that its fields enforce.
         drawn |= {limit: choices[0][limit] for limit in ("minimum", "maximum") if limit in choices[0]}
-        if "enum" in choices[0]:
-            drawn["enum"] = [*choices[0]["enum"], None]
+        if allowed := _CHOICES.get(name) or choices[0].get("enum"):
+            drawn["enum"] = [*allowed, None]
         if types == ["array"]:
             drawn["items"] = {"type": "string"}
     return drawn

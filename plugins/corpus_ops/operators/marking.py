@@ -7,7 +7,6 @@ and the run would turn green with nothing published.
 from typing import Any
 
 from airflow.listeners import hookimpl
-from sqlalchemy.orm import object_session
 
 from corpus_ops.operators.recognizing import is_corpus_task
 
@@ -19,6 +18,12 @@ _NOT_STOPPED = ("task_failure", "all_tasks_deadlocked")
 def on_dag_run_failed(dag_run: Any, msg: str) -> None:
     if msg in _NOT_STOPPED:
         return
-    for task in dag_run.get_task_instances(state=["skipped"], session=object_session(dag_run)):
-        if is_corpus_task(dag_run.dag.task_dict.get(task.task_id)):
+    # Not at the top: every task loads this module, and has no use for the database.
+    from airflow.models.dagbag import DBDagBag
+    from sqlalchemy.orm import object_session
+
+    session: Any = object_session(dag_run)
+    dag = dag_run.dag or DBDagBag().get_dag_for_run(dag_run, session=session)
+    for task in dag_run.get_task_instances(state=["skipped"], session=session):
+        if dag and is_corpus_task(dag.task_dict.get(task.task_id)):
             task.state = "upstream_failed"

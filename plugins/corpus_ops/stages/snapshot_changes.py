@@ -27,11 +27,12 @@ def changes_since(store: Store, before: Publication | None, snapshot: SnapshotMa
     }
 
 
-def _changed_keys(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    changed = []
-    for name, table in new.items():
-        if isinstance(table, dict) and isinstance(old.get(name), dict):
-            changed += [f"{name}.{key}" for key in _changed_keys(old[name], table)]
-        elif name in old and old[name] != table:
-            changed.append(name)
-    return changed
+def _changed_keys(old: Any, new: Any, key: str = "") -> list[str]:
+    """A key that only one of them has came with an upgrade, and is no change."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        pairs = [(f"{key}.{name}".lstrip("."), old[name], new[name]) for name in new if name in old]
+    elif isinstance(old, list | tuple) and isinstance(new, list | tuple) and len(old) == len(new):
+        pairs = [(key, before, after) for before, after in zip(old, new, strict=True)]
+    else:
+        return [key] if old != new else []
+    return sorted({changed for name, before, after in pairs for changed in _changed_keys(before, after, name)})

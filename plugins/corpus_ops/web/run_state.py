@@ -30,8 +30,8 @@ def opening_of(run: DagRun, states: dict[str, str | None], session: Session) -> 
     if newest:
         opening.notices = newest.notices
         opening.errors = [f"Left out: {problem}" for problem in newest.problems]
-        opening.facts = newest.facts or [("looks for", newest.asked_drops)] * bool(newest.asked_drops)
-    opening.errors[:0] = _failures(states, accounts, explained=bool(opening.errors))
+        opening.facts = newest.facts
+    opening.errors[:0] = _failures(states, accounts, explained=bool(opening.errors and newest and newest.headline))
     if not is_finished(run):
         _say_running(opening, run, states)
         return opening, None
@@ -46,6 +46,9 @@ def opening_of(run: DagRun, states: dict[str, str | None], session: Session) -> 
         opening.headline = "This run ended with the snapshot below."
         return opening, _snapshot_id(ids[-1])
     opening.headline = _without_result(run, states)
+    if newest:
+        moved = "may have moved: the next run will tell" if newest.stage == "publish" else "did not move"
+        opening.facts.insert(0, ("tag", f"{newest.tag} {moved}"))
     return opening, None
 
 
@@ -78,7 +81,7 @@ def _say_running(opening: Opening, run: DagRun, states: dict[str, str | None]) -
     opening.state = "running"
     opening.headline = "This run is waiting for its turn." if run.state == "queued" else "This run is at work."
     progress = f"{done} of {len(states)} done" + (f"; now {', '.join(at_work)}" if at_work else "")
-    opening.facts = [("tasks", progress), *(fact for fact in opening.facts if fact[0] == "looks for")]
+    opening.facts = [("tasks", progress), *(fact for fact in opening.facts if fact[0] in ("looks for", "took in"))]
 
 
 def _without_result(run: DagRun, states: dict[str, str | None]) -> str:

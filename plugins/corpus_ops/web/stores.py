@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from airflow.models.dag_version import DagVersion
-from airflow.models.dagbag import DBDagBag
 from airflow.models.dagrun import DagRun
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -19,10 +18,10 @@ from corpus_ops.store.store import Store
 def dag_versions(run: DagRun, session: Session) -> Iterator[Any]:
     """The DAG in the versions that the run's tasks had, and then in all others, the newest first."""
     own = {task.dag_version_id for task in run.get_task_instances(session=session)}
-    query = select(DagVersion.id).where(DagVersion.dag_id == run.dag_id).order_by(DagVersion.version_number.desc())
-    for version in sorted(session.scalars(query), key=lambda version: version not in own):
-        if dag := DBDagBag().get_dag(version, session=session):
-            yield dag
+    query = select(DagVersion).where(DagVersion.dag_id == run.dag_id).order_by(DagVersion.version_number.desc())
+    for version in sorted(session.scalars(query), key=lambda version: version.id not in own):
+        if version.serialized_dag:
+            yield version.serialized_dag.dag
 
 
 def find_snapshot_of(run: DagRun, snapshot_id: str, session: Session) -> tuple[SnapshotManifest, dict[str, Any]]:

@@ -40,6 +40,7 @@ class LocalAirflow:
             core__simple_auth_manager_users=f"{USER}:admin",
             core__simple_auth_manager_passwords_file=self._passwords,
             core__dags_are_paused_at_creation=False,
+            core__min_serialized_dag_update_interval=0,  # or a quick restart would keep the old recipe's DAG
             core__parallelism=2,  # each task already uses every core
             database__sql_alchemy_connect_args="corpus_ops.cli.embedded.database.CONNECT_ARGS",
             scheduler__scheduler_idle_sleep_time=0.2,
