@@ -22,7 +22,7 @@ def test_the_dag_finds_the_recipe_and_parses_without_heavy_imports_or_the_store(
     subprocess.run([COMMAND, "init", tmp_path], check=True)
     parsed = subprocess.run([sys.executable, "-c", PARSE], cwd=tmp_path, capture_output=True, text=True)
     assert parsed.stdout.splitlines()[-3:] == [
-        "download dedup shuffle train_tokenizer tokenize publish bad_drops",
+        "download curate dedup shuffle train_tokenizer tokenize publish bad_drops",
         str(tmp_path / "store"),
         "[]",
     ], parsed.stderr
