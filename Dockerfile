@@ -4,10 +4,11 @@ RUN pip install --no-cache-dir 'uv>=0.14,<0.15'
 WORKDIR /source
 COPY pyproject.toml uv.lock README.md ./
 COPY dags dags
+COPY examples examples
 COPY plugins plugins
 # Airflow starts two to three times slower without compiled bytecode.
 RUN UV_PROJECT_ENVIRONMENT=/opt/corpus-ops uv sync --frozen --no-dev --no-editable --compile-bytecode \
-    --extra cluster --extra postgres --extra pretrained
+    --extra cluster --extra postgres --extra pretrained --extra web
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/corpus-ops /opt/corpus-ops

@@ -33,6 +33,7 @@ NO_BEARING = {
     "keep_days": "only gc reads it",
     "export": "it says where a finished snapshot is copied to",
     "sources.conn_id": "credentials",
+    "sources.keep_raw": "it says what the store keeps of a file, and the rows are the same",
     "sources.closed": "it stops the listing, and the files stay",
     "sources.config": "it chooses among the files on the Hub; tests/sources covers it",
 }
@@ -51,6 +52,8 @@ CHANGES = {
     "sources.rows_field": "",
     "steps": [{"use": "length", "min_chars": 100}],
     "dedup.similarity": 0.9,
+    "sources.html": True,
+    "sources.extractor": "trafilatura",
     "sources.weight": 2,
     "sources.url_list": True,
     "sources.sha256": "0" * 64,
@@ -126,6 +129,7 @@ def test_the_default_settings_have_the_pin_of_store_format_1():
 
 def test_the_walk_reaches_every_artifact_and_file_that_a_manifest_names(tmp_path):
     write_rows(write_drops(tmp_path / "drops") / "odd.jsonl", [b"broken\n", *range(500, 700)])
+    (tmp_path / "drops/page.html").write_text("<p>A page.")
     (tmp_path / "blocked").write_text(hashlib.sha256(text(1).encode()).hexdigest())
     settings = {"dedup__near": True, "dedup__blocklist": str(tmp_path / "blocked"), "shuffle__holdout": 0.1}
     (tmp_path / "own.py").write_text("def shout(document):\n    return document.text.upper()")

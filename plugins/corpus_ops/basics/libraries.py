@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_PACKAGES = ("pyarrow", "tokenizers", "fastwarc", "resiliparse", "trafilatura", "lxml")
 
 
 def _installed(package: str) -> str:
@@ -31,10 +32,10 @@ _VERSIONS: dict[str, Callable[[], str]] = {
     "bzip2": lambda: f"of Python {_PYTHON}",
     "xz": lambda: f"of Python {_PYTHON}",
     "unicode": lambda: unicodedata.unidata_version,
-    "pyarrow": functools.partial(_installed, "pyarrow"),
-    "tokenizers": functools.partial(_installed, "tokenizers"),
+    **{package: functools.partial(_installed, package) for package in _PACKAGES},
 }
-LIBRARIES = tuple(_VERSIONS)
+# All machines of a cluster must agree on these. Many have lxml for other reasons.
+LIBRARIES = tuple(library for library in _VERSIONS if library != "lxml")
 
 
 def versions_of(*libraries: str) -> dict[str, str]:

@@ -7,15 +7,18 @@ import click
 from corpus_ops.errors import CorpusError
 
 RECIPE_TEMPLATE = Path(__file__).with_name("init_recipe.toml")
+EXAMPLES = ("fineweb", "dclm")
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
-def init(folder: Path) -> None:
+@click.option("--from", "example", type=click.Choice(EXAMPLES), help="Start from this recipe for a web crawl.")
+def init(folder: Path, example: str | None) -> None:
     """Write a commented recipe.toml and dags/corpus_refresh.py into FOLDER, such as $AIRFLOW_HOME."""
     from corpus_ops.cli.embedded.environment import DAG_FILE
 
-    for original, copy in (RECIPE_TEMPLATE, folder / "recipe.toml"), (DAG_FILE, folder / "dags" / DAG_FILE.name):
+    recipe = DAG_FILE.parent.with_name("examples") / f"{example}.toml" if example else RECIPE_TEMPLATE
+    for original, copy in (recipe, folder / "recipe.toml"), (DAG_FILE, folder / "dags" / DAG_FILE.name):
         if copy.exists():
             click.echo(f"Kept  {copy}, which was already there")
             continue

@@ -23,9 +23,10 @@ _MEANINGS = {
 
 
 @click.command()
-@click.argument("subject", required=False, metavar="[TEXT | DIGEST | FILE:LINE]")
+@click.argument("subject", required=False, metavar="[TEXT | DIGEST | URL | FILE:LINE]")
 @click.option("--text", help="A whole document's text, or - to read it from standard input.")
 @click.option("--digest", metavar="HEX", help="The SHA-256 of a text.")
+@click.option("--url", help="The address of a web page, as its crawl has it.")
 @click.option("--file", metavar="FILE", help="A source file, by its address or the end of it.")
 @click.option("--line", type=int, default=1, help="The line or row of --file, from 1.")
 @click.option("--date", metavar="YYYY-MM-DD", help="The drop of --file, if several have it.")
@@ -36,6 +37,7 @@ def why(
     subject: str | None,
     text: str | None,
     digest: str | None,
+    url: str | None,
     file: str | None,
     line: int,
     date: str | None,
@@ -47,10 +49,12 @@ def why(
 ) -> None:
     """Say whether a document is kept and where, or why not and which one won."""
     from corpus_ops.explain.origins import open_origins
-    from corpus_ops.explain.why import digest_of_text, why_digest, why_line
+    from corpus_ops.explain.why import digest_of_text, why_digest, why_line, why_url
 
-    if sum(value is not None for value in (subject, text, digest, file)) != 1:
-        raise click.UsageError("give one of a text, a digest, or a file and line")
+    if sum(value is not None for value in (subject, text, digest, url, file)) != 1:
+        raise click.UsageError("give one of a text, a digest, a URL, or a file and line")
+    if subject is not None and re.fullmatch(r"https?://\S+", subject, re.IGNORECASE):
+        url = subject
     if subject is not None and (place := re.fullmatch(r"(\S+\.\w+):(\d+)", subject)):
         file, line = place[1], int(place[2])
     elif subject is not None:
@@ -60,10 +64,12 @@ def why(
     if text == "-":
         text = sys.stdin.buffer.read().decode(errors="surrogateescape")
     origins = open_origins(*open_existing(recipe_path, store, corpus), tag)
-    if file is not None:
+    # A subject that no page has for its address may still be a text, or a line of a file on the web.
+    answer = why_url(origins, url) if url is not None else {}
+    if not answer.get("count") and file is not None:
         answer = why_line(origins, file, line, date)
-    else:
-        answer = why_digest(origins, digest or digest_of_text(origins, text or ""))
+    elif not answer.get("count") and (digest or text) is not None:
+        answer |= why_digest(origins, digest or digest_of_text(origins, text or ""))
     (print_json if as_json else _print_answer)(answer)
 
 
@@ -72,13 +78,18 @@ def _is_digest(text: str) -> bool:
 
 
 def _print_answer(answer: dict[str, Any]) -> None:
-    if not answer["count"]:
+    from corpus_ops.report.wording import PAGE_REASONS
+
+    meanings = _MEANINGS | {reason: f"Dropped as {reason}: {meaning}" for reason, meaning in PAGE_REASONS.items()}
+    if not answer["count"] and "url" in answer:
+        click.echo(f"Never read: no page behind the snapshot {answer['snapshot']} has exactly this address.")
+    elif not answer["count"]:
         click.echo(
             f"Never read: no document behind the snapshot {answer['snapshot']} has the digest {answer['digest']}."
         )
         click.echo("A text must match whole, down to its last line break.")
     for each in answer["occurrences"]:
-        click.secho(_MEANINGS.get(each["verdict"], f"Removed by the step {each['verdict']}"), bold=True)
+        click.secho(meanings.get(each["verdict"], f"Removed by the step {each['verdict']}"), bold=True)
         fields = [("row", origin_text(each)), ("digest", each["digest"]), ("came in as", each.get("original_digest"))]
         fields += [("reason", each.get("reason")), ("kept aside", each.get("kept_aside_in"))]
         if winner := each.get("winner"):

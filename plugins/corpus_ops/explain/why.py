@@ -1,8 +1,9 @@
-"""Explains the fate of a text, or of a row of a source file."""
+"""Explains the fate of a text, of a web page, or of a row of a source file."""
 
 import hashlib
 import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -32,12 +33,7 @@ def digest_of_text(origins: Origins, text: str) -> str:
 
 def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
     """The first occurrences of the text, as it is in the corpus or as it came in, the first copy first."""
-    words = np.frombuffer(bytes.fromhex(digest), "<u8")
-
-    def matching(file: File, dtype: np.dtype[Any]) -> Table:
-        rows = PageReader(origins.store, file).read_rows(dtype, "prefix", words[0], words[0])
-        return rows[(rows["digest"] == words).all(axis=1)]
-
+    matching = partial(_matching, origins, bytes.fromhex(digest))
     found: list[tuple[int, np.void]] = []
     count = 0
     for group in range(len(origins.groups)):
@@ -48,6 +44,21 @@ def why_digest(origins: Origins, digest: str) -> dict[str, Any]:
             found += [(group, row) for row in rows[: _MOST_EXPLAINED - len(found)]]
             found += [(group, origins.row(group, row)) for row in rewritten[: _MOST_EXPLAINED - len(found)]]
     return _answer(origins, digest.lower(), count, found)
+
+
+def why_url(origins: Origins, url: str) -> dict[str, Any]:
+    """The first captures of the page at exactly this address."""
+    digest = hashlib.sha256(url.encode(errors="replace")).digest()
+    places = [
+        (group, row)
+        for group in range(len(origins.groups))
+        for segment in origins.scan(group).segments
+        if segment.urls
+        for row in sorted(_matching(origins, digest, segment.urls, ORIGINAL)["row"].tolist())
+    ]
+    found = [(group, origins.row(group, row)) for group, row in places[:_MOST_EXPLAINED]]
+    first_digest = origins.describe(*found[0])["digest"] if found else None
+    return _answer(origins, first_digest, len(places), found) | {"url": url}
 
 
 def why_line(origins: Origins, file: str, line: int, drop: str | None = None) -> dict[str, Any]:
@@ -71,6 +82,12 @@ def why_line(origins: Origins, file: str, line: int, drop: str | None = None) ->
             digest = origins.describe(group, rows[0])["digest"]
             return _answer(origins, digest, len(rows), [(group, row) for row in rows[:_MOST_EXPLAINED]])
     raise SettingsError(f"no row starts on line {line} of {address}: it is blank, or past the end")
+
+
+def _matching(origins: Origins, digest: bytes, file: File, dtype: np.dtype[Any]) -> Table:
+    words = np.frombuffer(digest, "<u8")
+    rows = PageReader(origins.store, file).read_rows(dtype, "prefix", words[0], words[0])
+    return rows[(rows["digest"] == words).all(axis=1)]
 
 
 def _part_addresses(origins: Origins, group: int) -> list[str]:

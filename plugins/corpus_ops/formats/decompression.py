@@ -21,6 +21,9 @@ CORRUPTION_ERRORS: Any = (zstandard.ZstdError, igzip_lib.IsalError, lzma.LZMAErr
 _INPUT_BYTES = 1 << 16
 _ZSTD_LARGEST_WINDOW = 1 << 31
 _ZSTD_RUN_BLOCK = 1
+_ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"
+_ZSTD_DICTIONARY_MAGIC = b"\x37\xa4\x30\xec"
+_LARGEST_DICTIONARY = 32 << 20
 _LEAST_WINDOW = 80 << 20  # what the tools' ordinary levels need is always granted
 
 
@@ -72,11 +75,13 @@ def _zstd_frames(file: IO[bytes], window: int) -> Iterator[bytes]:
     if not _is_skippable(magic):
         _check_magic(magic, "zstd")
     while magic:
-        if _is_skippable(magic):
+        if magic == _ZSTD_DICTIONARY:
+            context = _with_dictionary(take, window) or context
+        elif _is_skippable(magic):
             for left in range(int.from_bytes(take(4), "little"), 0, -CHUNK_BYTES):
                 take(min(left, CHUNK_BYTES))
         else:
-            yield from _zstd_frame(context.decompressobj(), magic + take(1), take, window)
+            yield from _zstd_frame(_checked("zstd", context.decompressobj), magic + take(1), take, window)
         magic = file.read(4)
 
 
@@ -98,6 +103,19 @@ def _zstd_frame(frame: Any, header: bytes, take: Callable[[int], bytes], window:
         yield chunk
     if not frame.eof:
         raise _truncated("zstd")
+
+
+def _with_dictionary(take: Callable[[int], bytes], window: int) -> zstandard.ZstdDecompressor | None:
+    """A .warc.zst file may bring its dictionary along in a skippable frame, packed or not."""
+    if (size := int.from_bytes(take(4), "little")) > window:
+        raise _window_too_large("zstd dictionary")
+    content = take(size)
+    if content.startswith(MAGIC["zstd"]):
+        content = _checked("zstd", zstandard.ZstdDecompressor().stream_reader(content).read, _LARGEST_DICTIONARY)
+    if not content.startswith(_ZSTD_DICTIONARY_MAGIC):
+        return None
+    dictionary = zstandard.ZstdCompressionDict(content)
+    return zstandard.ZstdDecompressor(dict_data=dictionary, max_window_size=_ZSTD_LARGEST_WINDOW)
 
 
 def _is_skippable(magic: bytes) -> bool:

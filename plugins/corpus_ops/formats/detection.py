@@ -18,6 +18,11 @@ FORMAT_BY_SUFFIX = {
     ".text": "text",
     ".md": "text",
     ".rst": "text",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".warc": "warc",
+    ".wet": "wet",
     ".zip": "zip",
     ".tar": "tar",
 }

@@ -27,9 +27,17 @@ class Rejected(NamedTuple):
     raw: bytes
 
 
+class Skipped(NamedTuple):
+    """A web page that gives no document, for one of the reasons in web/reasons.py."""
+
+    line: int
+    reason: str
+    meta: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Consecutive rows of one file. Each row is a document, rejected or empty; lines and rows count from 1."""
+    """Consecutive rows of one file. Each is a document, rejected, empty or skipped; lines and rows count from 1."""
 
     documents: Documents
     lines: NDArray[np.int64]
@@ -40,6 +48,9 @@ class Batch:
     member: str = ""  # the path inside an archive; lines count within it
     passed_over: list[tuple[str, str]] = field(default_factory=list)  # members of an archive, each with the reason
     meta_corrected: bool = False  # it holds an INT96 time that nanoseconds cannot, which older stores have wrong
+    skipped: list[Skipped] = field(default_factory=list)
+    is_html: bool = False  # its texts are whole pages, whose main text is still to be extracted
+    html_bytes: int = 0  # of the pages that its texts were extracted from
 
 
 Parser = Callable[[], Batch]

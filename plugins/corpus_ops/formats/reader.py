@@ -13,7 +13,8 @@ from corpus_ops.formats.hive import partition_columns, with_columns
 from corpus_ops.formats.inputs import InputFile
 from corpus_ops.formats.json_reader import read_json
 from corpus_ops.formats.text_reader import read_lines, read_text
-from corpus_ops.recipe.reading import FORMATS, ReadSettings
+from corpus_ops.formats.web import require_libraries
+from corpus_ops.recipe.reading import FORMATS, WEB_FORMATS, ReadSettings
 
 
 def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int) -> Iterator[Parser]:
@@ -27,6 +28,11 @@ def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int
 
 
 def read_input(source: InputFile) -> Iterator[Parser]:
+    return (partial(_extracted, parse, source.settings.extractor) for parse in read_unextracted(source))
+
+
+def read_unextracted(source: InputFile) -> Iterator[Parser]:
+    """Leaves web pages as HTML, in batches that say so."""
     try:
         yield from _read_file(source)
     except InputError as error:
@@ -43,7 +49,10 @@ def _read_file(source: InputFile) -> Iterator[Parser]:
     if kind is None:
         raise InputError(f"its name does not tell its format: set `format` to one of {', '.join(FORMATS)}")
     columns = partition_columns(source.name)
-    return (partial(_completed, parse, kind, columns) for parse in _read_rows(source, kind))
+    has_html_rows = source.settings.html and kind not in WEB_FORMATS
+    if has_html_rows or kind in WEB_FORMATS:
+        require_libraries(source.settings.extractor)
+    return (partial(_completed, parse, kind, columns, has_html_rows) for parse in _read_rows(source, kind))
 
 
 def _read_rows(source: InputFile, kind: str) -> Iterator[Parser]:
@@ -56,6 +65,14 @@ def _read_rows(source: InputFile, kind: str) -> Iterator[Parser]:
         from corpus_ops.formats.arrow_reader import read_arrow
 
         return read_arrow(source)
+    if kind in ("warc", "wet"):
+        from corpus_ops.formats.web.warc_reader import read_warc
+
+        return read_warc(source)
+    if kind == "html":
+        from corpus_ops.formats.web.html_reader import read_html
+
+        return read_html(source)
     start = source.sample.bytes_read if source.sample else 0
     head, chunks = as_utf8(source.chunks(), source.settings.encoding, allow_markup=kind in ("text", "lines"))
     if source.sample:
@@ -71,9 +88,18 @@ def _read_rows(source: InputFile, kind: str) -> Iterator[Parser]:
     return read_json(head, chunks, source, lines_only=kind == "jsonl")
 
 
-def _completed(parse: Parser, kind: str, columns: dict[str, str | int | None]) -> Batch:
+def _completed(parse: Parser, kind: str, columns: dict[str, str | int | None], has_html_rows: bool) -> Batch:
     batch = parse()
     documents = batch.documents
     if columns:
         documents = Documents(documents.text, with_columns(documents.meta, columns))
-    return replace(batch, documents=documents, format=kind)
+    return replace(batch, documents=documents, format=kind, is_html=batch.is_html or has_html_rows)
+
+
+def _extracted(parse: Parser, extractor: str) -> Batch:
+    batch = parse()
+    if not batch.is_html:
+        return batch
+    from corpus_ops.formats.web.pages import extract, with_outcomes
+
+    return with_outcomes(batch, extract(batch.documents.text, extractor, settled={}))

@@ -98,7 +98,7 @@ def _each_piece(pieces: list[bytes], lines: list[int], name: str) -> Batch:
 def _as_batch(text: Texts, saved: Sequence[bytes | bytearray], lines: list[int], name: str) -> Batch:
     states = np.zeros(len(text), np.uint8)
     mark_invalid_texts(text, states)
-    return make_batch(text, _file_meta(name, len(text)), np.array(lines), states, lambda row: _fault(bytes(saved[row])))
+    return make_batch(text, file_meta(name, len(text)), np.array(lines), states, lambda row: _fault(bytes(saved[row])))
 
 
 def _each_line(rows: Rows, dividers: list[bytes], name: str) -> Batch:
@@ -108,10 +108,10 @@ def _each_line(rows: Rows, dividers: list[bytes], name: str) -> Batch:
     for divider in filter(None, dividers):
         alike = np.flatnonzero((text.sizes == len(divider)) & (rows.data[rows.starts] == divider[0]))
         states[[row for row in alike.tolist() if text[row] == divider]] = EMPTY
-    return make_batch(text, _file_meta(name, len(text)), rows.lines, states, lambda row: _fault(rows.raw(row)))
+    return make_batch(text, file_meta(name, len(text)), rows.lines, states, lambda row: _fault(rows.raw(row)))
 
 
-def _file_meta(name: str, count: int) -> Texts:
+def file_meta(name: str, count: int) -> Texts:
     # A file name need not be UTF-8: its stray bytes come out as JSON escapes.
     one = b'{"file":%s}' % json.encoder.encode_basestring(name).encode(errors="backslashreplace")
     return Texts(np.frombuffer(bytearray(one) * count, np.uint8), np.arange(count + 1) * len(one))

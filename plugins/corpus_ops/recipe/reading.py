@@ -7,7 +7,9 @@ from msgspec import Meta
 from corpus_ops.basics.section import Section
 from corpus_ops.errors import SettingsError
 
-FORMATS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "text", "lines")
+WEB_FORMATS = ("html", "warc", "wet")
+FORMATS = ("jsonl", "json", "parquet", "arrow", "csv", "tsv", "text", "lines", *WEB_FORMATS)
+EXTRACTORS = ("resiliparse", "trafilatura")
 QUOTINGS = ("double", "backslash", "none")
 END_OF_TEXT = "<|endoftext|>"
 
@@ -23,10 +25,13 @@ class ReadSettings(Section, frozen=True, kw_only=True):
     rows_field: str | None = None
     # The lines that divide a text file into documents; "" is a blank line. None stands for END_OF_TEXT.
     divider: str | tuple[str, ...] | None = None
+    html: bool = False  # the text of each row is a web page
+    extractor: str = "resiliparse"
 
     def __post_init__(self) -> None:
         _check_choice("format", self.format, FORMATS)
         _check_choice("quoting", self.quoting, QUOTINGS)
+        _check_choice("extractor", self.extractor, EXTRACTORS)
         try:
             "".encode(self.encoding)  # also refuses codecs that are not for text, such as hex
         except (LookupError, ValueError):
@@ -45,6 +50,11 @@ class ReadSettings(Section, frozen=True, kw_only=True):
 def _check_choice(setting: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
         raise SettingsError(f"`{setting}` must be one of {', '.join(choices)}, not {value!r}")
+
+
+def is_path_list(address: str) -> bool:
+    """Whether it is named as Common Crawl's lists of files are."""
+    return address.partition("?")[0].removesuffix(".gz").endswith(".paths")
 
 
 def divider_lines(settings: ReadSettings) -> list[str]:

@@ -19,7 +19,7 @@ from corpus_ops.basics.sizes import parse_size
 from corpus_ops.errors import SettingsError
 from corpus_ops.recipe.export import ExportSettings
 from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
-from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.recipe.reading import WEB_FORMATS, ReadSettings, is_path_list
 from corpus_ops.steps.contract import Step
 from corpus_ops.steps.loading import load_steps
 
@@ -37,6 +37,7 @@ class Source(ReadSettings, frozen=True, kw_only=True):
     config: str | None = None  # of a data set on the Hub
     weight: Annotated[float, Meta(ge=0, le=100)] = 1.0
     url_list: bool = False
+    keep_raw: bool = True
     conn_id: str | None = None
     sha256: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")] | None = None
 
@@ -61,7 +62,9 @@ class Source(ReadSettings, frozen=True, kw_only=True):
             closed = tuple(anchored(address, folder) for address in closed)
             if strangers := [redact(address) for address in closed if address not in addresses]:
                 raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
-        return msgspec.structs.replace(self, uri=addresses[0] if len(addresses) == 1 else addresses, closed=closed)
+        are_path_lists = self.format in (None, *WEB_FORMATS) and all(map(is_path_list, addresses))
+        uri = addresses[0] if len(addresses) == 1 else addresses
+        return msgspec.structs.replace(self, uri=uri, closed=closed, url_list=self.url_list or are_path_lists)
 
 
 class Clean(Section, frozen=True, kw_only=True):

@@ -3,7 +3,16 @@
 import json
 from typing import Any
 
+PAGE_REASONS = {
+    "bad_status": "a response whose status is not 200",
+    "not_html": "a response that is not HTML",
+    "too_large": "a page past the limits of size",
+    "too_nested": "a page whose elements are nested too deeply",
+    "parser_crashed": "a page on which the extractor crashed",
+    "no_main_text": "a page without main text",
+}
 REASONS = {
+    **PAGE_REASONS,
     "rejected": "broken rows, kept aside",
     "empty": "no text but whitespace",
     "short": "below clean.min_chars",

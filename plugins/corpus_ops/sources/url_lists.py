@@ -19,6 +19,7 @@ from corpus_ops.formats.clutter import clutter_reason
 from corpus_ops.formats.decompression import decompressed
 from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Source
+from corpus_ops.recipe.reading import is_path_list
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.excluding import EXCLUDED, is_excluded
 from corpus_ops.sources.fetching import fetch
@@ -27,6 +28,8 @@ from corpus_ops.sources.identity import variant_of
 from corpus_ops.sources.transfer import Missing, Patience
 
 _LARGEST_LIST = 100_000_000
+_CRAWL_FOLDER = "crawl-data/"
+_COMMON_CRAWL = "https://data.commoncrawl.org/"
 
 
 def file_name_in(uri: str) -> str:
@@ -36,7 +39,9 @@ def file_name_in(uri: str) -> str:
     address, _, query = redact(uri).partition("?")
     paths = [unquote("/".join(address.split("/")[3:])), *(value for _, value in parse_qsl(query))]
     names = [path.rpartition("/")[2] for path in paths]
-    return next(filter(format_of, names), names[0] if names[0].strip(".") else "index")
+    # A page such as `/download.html?file=a.jsonl` only hands the file over.
+    with_format = sorted(filter(format_of, names), key=lambda name: format_of(name) == "html")
+    return next(iter(with_format), names[0] if names[0].strip(".") else "index")
 
 
 def expand_lists(lists: Listing, source: Source, credentials: Credentials | None, patience: Patience) -> Listing:
@@ -100,6 +105,8 @@ def _addresses(file: SourceFile, source: Source, credentials: Credentials | None
 def _resolve(line: str, list_uri: str) -> str:
     if re.search(r"^[{\[<\"]|[\x00-\x1f]", line):
         raise InputError("this is no address; url_list = true is for a file with one URL on each line")
+    if line.startswith(_CRAWL_FOLDER) and is_path_list(list_uri):
+        line = _crawl_root(list_uri) + line
     if not is_url(list_uri):
         line = line.removeprefix("file://")
         return line if is_url(line) else os.path.normpath(Path(list_uri).parent / line)
@@ -114,6 +121,17 @@ def _resolve(line: str, list_uri: str) -> str:
     if is_http(uri) or (uri.split("/")[:own_parts] == list_uri.split("/")[:own_parts] and "/../" not in uri):
         return uri
     raise InputError("a remote list may name only HTTP(S) URLs and files beside itself")
+
+
+def _crawl_root(list_uri: str) -> str:
+    """Common Crawl's paths start at the root of its bucket, or of the mirror in which their list lies."""
+    root, is_inside, _ = list_uri.partition("?")[0].rpartition(f"/{_CRAWL_FOLDER}")
+    if is_inside:
+        return f"{root}/"
+    if is_http(list_uri):
+        return "/"
+    is_beside = is_url(list_uri) or Path(list_uri).with_name(_CRAWL_FOLDER.strip("/")).exists()
+    return "" if is_beside else _COMMON_CRAWL
 
 
 def _read(file: SourceFile, source: Source, credentials: Credentials | None, patience: Patience) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from corpus_ops.errors import DamagedFile
+from corpus_ops.store.extracts import ExtractFinder
 from corpus_ops.store.kinds import File, Manifest, kind_of
 from corpus_ops.store.manifests import FileList, RawFile, Scan, Verdicts
 from corpus_ops.store.snapshots import SnapshotManifest
@@ -36,14 +37,14 @@ class Reach:
         return [file for manifest in self.manifests.values() for file in manifest.own_files()]
 
     def source_files(self) -> Iterator[RawFile]:
-        """Those that the snapshots were read from. A list of store format 1 also holds some that were not."""
+        """The copies that the snapshots were read from. A list of store format 1 also holds some that were not."""
         snapshots = [each for each in self.manifests.values() if isinstance(each, SnapshotManifest)]
         for drop in {drop for snapshot in snapshots for drop in snapshot.drops}:
             with suppress(DamagedFile):  # the walk has noted it
                 groups = [judged.group for judged in self._store.load(drop.verdicts, Verdicts).groups]
                 read = {(group.source, name) for group in groups for name in self._store.load(group.scan, Scan).names}
                 listed = self._store.load(drop.file_list, FileList).files
-                yield from (file for file in listed if (file.source, file.name) in read)
+                yield from (file for file in listed if file.blob and (file.source, file.name) in read)
 
     def _load(self, artifact: str) -> Manifest | None:
         try:
@@ -51,6 +52,13 @@ class Reach:
         except DamagedFile as error:
             self.damage.append(error)
             return None
+
+
+def only_texts_of(store: Store, files: Iterable[RawFile]) -> set[str]:
+    """The extracts that stand for those of the files whose raw bytes are not kept."""
+    hashes = {file.sha256 for file in files if not file.blob}
+    stored = ExtractFinder(store).by_key.values() if hashes else ()
+    return {each.artifact for each in stored if each.file.sha256 in hashes}
 
 
 def require_training_files(store: Store, snapshot: SnapshotManifest) -> None:

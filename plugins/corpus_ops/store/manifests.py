@@ -1,5 +1,6 @@
 """The artifacts on a document's way from its source file to its verdict. Artifacts are named by their folder."""
 
+import itertools
 from collections.abc import Iterable
 from enum import IntEnum
 
@@ -22,13 +23,21 @@ class Reason(IntEnum):
     NEAR_DUPLICATE = 7
     DOWNSAMPLED = 8
     REMOVED = 9  # by a step, whose name stands for this reason in all counts
+    # Of web pages that give no document.
+    BAD_STATUS = 10
+    NOT_HTML = 11
+    TOO_LARGE = 12
+    TOO_NESTED = 13
+    PARSER_CRASHED = 14
+    NO_MAIN_TEXT = 15
 
     @property
     def word(self) -> str:
         return self.name.lower()
 
 
-DROPPED = tuple(reason for reason in Reason if Reason.HOLDOUT < reason < Reason.REMOVED)
+OF_PAGES = tuple(reason for reason in Reason if reason > Reason.REMOVED)
+DROPPED = (*OF_PAGES, *(reason for reason in Reason if Reason.HOLDOUT < reason < Reason.REMOVED))
 
 
 class RawFile(Struct, frozen=True, omit_defaults=True):
@@ -40,7 +49,7 @@ class RawFile(Struct, frozen=True, omit_defaults=True):
     version: str | None
     sha256: str
     size: int
-    blob: str
+    blob: str  # empty if its raw bytes are not kept; an extract then has its rows
     offset: int
     variant: str = ""  # tells apart files whose addresses are shown alike
     listed_in: str | None = None  # the URL list that named it, or "". Store format 1 did not record this
@@ -75,6 +84,7 @@ class Segment(Struct, frozen=True, omit_defaults=True):
     signatures: File | None  # two pages: the uint32 rows that may be kept, ascending, and their signatures
     originals: File | None = None  # in digest order, the digests that rewritten documents came in with
     removals: File | None = None  # what was measured of the rows that steps removed
+    urls: File | None = None  # in digest order, the digests of the web pages' addresses
 
 
 class Scan(Manifest, frozen=True):
@@ -101,6 +111,7 @@ class Scan(Manifest, frozen=True):
     barren: list[tuple[int, int, str]] = field(default_factory=list)  # of parts that gave only rejections, the first
     steps: list[StepCounts] = field(default_factory=list)
     memos: list[str] = field(default_factory=list)
+    extracts: list[str] = field(default_factory=list)
 
     def part(self, number: int) -> tuple[int, str]:
         """The number of a part's file, and its path in that file if it is a member."""
@@ -111,13 +122,11 @@ class Scan(Manifest, frozen=True):
         return f"{self.names[file]}/{member}" if member else self.names[file]
 
     def own_files(self) -> Iterable[File]:
-        indexes = [
-            file for each in self.segments for file in (each.table, each.signatures, each.originals, each.removals)
-        ]
-        return filter(None, [*indexes, self.rejected_file])
+        indexes = [(each.table, each.signatures, each.originals, each.removals, each.urls) for each in self.segments]
+        return filter(None, [*itertools.chain(*indexes), self.rejected_file])
 
     def references(self) -> Iterable[str]:
-        return self.memos
+        return [*self.memos, *self.extracts]
 
 
 class Spill(Manifest, frozen=True):

@@ -127,8 +127,9 @@ def document_counts(counts: Iterable[SourceCounts]) -> dict[str, Any]:
 
 def reasons_in_order(steps: Iterable[str]) -> list[str]:
     """The reasons for dropping a row, in the order in which they apply."""
-    before = [reason.word for reason in DROPPED if reason < Reason.SHORT]
-    return [*before, *steps, *(reason.word for reason in DROPPED if reason >= Reason.SHORT)]
+    words = [reason.word for reason in DROPPED]
+    place = DROPPED.index(Reason.SHORT)
+    return [*words[:place], *steps, *words[place:]]
 
 
 def describe(store: Store, snapshot: SnapshotManifest | None) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from corpus_ops.store import leases
 from corpus_ops.store.entries import Publication
 from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.garbage import abort_uploads, delete_garbage, find_garbage
-from corpus_ops.store.graph import Reach
+from corpus_ops.store.graph import Reach, only_texts_of
 from corpus_ops.store.kinds import kind_of
 from corpus_ops.store.log import Log, corpus_names
 from corpus_ops.store.snapshots import SnapshotManifest
@@ -65,7 +65,8 @@ def _needed(log: Log, since: float) -> set[str]:
     store = log.store
     forgotten = Forgotten(log)
     file_lists = log.lists_of_any_tag()
-    blobs = {each.file.blob for each in log.files_in(file_lists) if each not in forgotten}
+    files = [each.file for each in log.files_in(file_lists) if each not in forgotten]
+    blobs = {file.blob for file in files} | only_texts_of(store, files)
     # These may be gone already, through an earlier gc or a repair, and can be done without.
     optional = {*_recently_tagged(log, since), *log.pinned_tokenizers, *_inputs(log, since)}
     roots = {artifact for artifact in optional if store.find(artifact, kind_of(artifact))}

@@ -1,6 +1,7 @@
 """The job that reads the start of some source files where they lie, and leaves their documents in a working file."""
 
 import hashlib
+import math
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,11 +11,15 @@ from typing import IO
 
 from corpus_ops.engine import Context
 from corpus_ops.errors import InputError
+from corpus_ops.formats.documents import Documents
 from corpus_ops.recipe import Source
 from corpus_ops.recipe.reading import ReadSettings
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.files import SourceFile
+from corpus_ops.stages.curate.extract_keys import extract_key, may_need_extract
+from corpus_ops.stages.curate.stored_batches import StoredBatch, StoredReader
 from corpus_ops.store.blobs import blob_draft, open_raw_files
+from corpus_ops.store.extracts import ExtractFinder, StoredText
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.store import Store
 
@@ -30,16 +35,15 @@ class HeadsJob:
 
 def read_heads(store: Store, job: HeadsJob, context: Context) -> RawFile:
     """The documents as JSON Lines. A file that cannot be read gives none: the run for its own drop will name it."""
-    from corpus_ops.formats.heads import read_head
     from corpus_ops.formats.partitions import encode_rows
 
+    finder = ExtractFinder(store)
     with blob_draft(store) as draft:
         for file, share in job.files:
             with tempfile.TemporaryFile() as rows:
                 try:
-                    with _open(store, job, file) as (opened, size):
-                        for documents in read_head(opened, size, file.name, job.settings, context.memory, share):
-                            rows.write(encode_rows(documents).data)
+                    for documents in _head(store, job, finder, (file, share), context.memory):
+                        rows.write(encode_rows(documents).data)
                 except InputError:
                     continue
                 rows.seek(0)
@@ -62,6 +66,31 @@ def size_of(source: Source, credentials: Credentials | None, file: SourceFile, c
             return size
     except InputError:
         return 0
+
+
+def _head(
+    store: Store, job: HeadsJob, finder: ExtractFinder, part: tuple[SourceFile | RawFile, float], memory: int
+) -> Iterator[Documents]:
+    from corpus_ops.formats.heads import read_head
+
+    file, share = part
+    if isinstance(file, RawFile) and may_need_extract(file, job.settings):
+        stored = finder.by_key.get(extract_key(file, job.settings))
+        if stored or not file.blob:
+            yield from _stored_head(store, stored, share) if stored else ()
+            return
+    with _open(store, job, file) as (opened, size):
+        yield from read_head(opened, size, file.name, job.settings, memory, share)
+
+
+def _stored_head(store: Store, stored: StoredText, share: float) -> Iterator[Documents]:
+    left = math.ceil(stored.file.documents * share)
+    for page in StoredReader(store).packed_batches(stored):
+        documents = StoredBatch.unpacked(page).as_batch({}).documents
+        if count := min(left, len(documents)):
+            yield Documents(documents.text.slice(0, count), documents.meta.slice(0, count))
+        if not (left := left - count):
+            return
 
 
 def _open(store: Store, job: HeadsJob, file: SourceFile | RawFile) -> AbstractContextManager[tuple[IO[bytes], int]]:

@@ -1,32 +1,24 @@
-"""Turns source files into pieces: consecutive rows, parsed, taken through the steps and hashed."""
+"""Turns batches into pieces: consecutive rows, taken through the steps and hashed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.basics.digests import mix
-from corpus_ops.engine import Context
 from corpus_ops.errors import StepError
-from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Batch, Documents
-from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.stages.curate.batches import Batches
+from corpus_ops.stages.curate.early_steps import urls_in
 from corpus_ops.steps.applying import NO_RULE, Application, DocumentFailure, Prepared
 from corpus_ops.steps.candidates import Candidates
 from corpus_ops.steps.cleaning import MinChars
-from corpus_ops.store.blobs import open_raw_files
 from corpus_ops.store.index_rows import ROW, RULE_SHIFT, Table
 from corpus_ops.store.manifests import RawFile, Reason
-from corpus_ops.store.store import Store
 from corpus_ops.texts import Texts
 
 MOST_LINES = 2**32 - 1
-_TINY_FILE_BYTES = 64 << 10
-_JOINED_BYTES = 2 << 20
-
-Batches = list[tuple[int, Batch]]  # each with the number of its file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +29,7 @@ class Examination:
     normalize: Prepared | None  # before all else, so a text counts as having come in normalised
     steps: list[Prepared]
     with_signatures: bool
+    has_html_rows: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,42 +41,11 @@ class Piece:
     applied: Application
     rows: Table
     signatures: NDArray[np.uint8] | None  # of the documents that may be kept
+    urls: dict[int, bytes]  # of the web pages, by their place in `rows`
 
     @property
     def documents(self) -> Documents:
         return Documents(self.applied.text, self.applied.meta)
-
-
-def batches_of(
-    store: Store, files: list[RawFile], settings: ReadSettings, context: Context
-) -> Iterator[Callable[[], Batches]]:
-    """Parsing is left to the caller's threads, but tiny files and members of archives are parsed here, and joined."""
-    from corpus_ops.formats.reader import read_batches
-
-    total = max(1, sum(file.size for file in files))
-    joined: Batches = []
-    joined_bytes = 0
-    for number, (file, opened) in enumerate(zip(files, open_raw_files(store, files), strict=True)):
-        is_tiny = file.size < _TINY_FILE_BYTES
-        joins = is_tiny or format_of(file.name) in ARCHIVES
-        reached = 0
-        for parse in read_batches(opened, file.name, settings, context.memory):
-            if joins:
-                joined.append((number, batch := parse()))
-                documents = batch.documents
-                joined_bytes += documents.text.nbytes + documents.meta.nbytes + ROW.itemsize * len(batch.lines)
-            if joined and (not joins or joined_bytes >= _JOINED_BYTES):
-                yield joined.copy
-                joined = []
-                joined_bytes = 0
-            if not joins:
-                yield partial(_parsed, number, parse)
-            if not is_tiny:
-                position = max(reached, file.size if opened.closed else opened.tell())
-                context.advance((position - reached) / total)
-                reached = position
-    if joined:
-        yield joined.copy
 
 
 def examine(examination: Examination, parse: Callable[[], Batches]) -> Piece:
@@ -115,27 +77,41 @@ def examine(examination: Examination, parse: Callable[[], Batches]) -> Piece:
         from corpus_ops.similarity.minhash import signatures
 
         signed = signatures(applied.text)[documents["reason"] == Reason.KEPT]
-    return Piece(batches=numbered, original=text, applied=applied, rows=rows, signatures=signed)
-
-
-def _parsed(number: int, parse: Callable[[], Batch]) -> Batches:
-    return [(number, parse())]
+    urls = _urls(batches, rows, examination.has_html_rows)
+    return Piece(batches=numbered, original=text, applied=applied, rows=rows, signatures=signed, urls=urls)
 
 
 def _rows_of(batches: list[Batch]) -> Table:
-    """The documents of all batches, then their empty rows, then their rejected ones."""
+    """The documents of all batches, then their empty rows, their rejected ones and their skipped pages."""
     rejected_lines = [np.array([row.line for row in batch.rejected], np.int64) for batch in batches]
-    kinds = [batch.lines for batch in batches], [batch.empty_lines for batch in batches], rejected_lines
+    kinds = [[batch.lines for batch in batches], [batch.empty_lines for batch in batches], rejected_lines]
+    reasons = [Reason.KEPT, Reason.EMPTY, Reason.REJECTED]
+    if skipped := [page for batch in batches for page in batch.skipped]:
+        kinds.append([np.array([page.line for page in batch.skipped], np.int64) for batch in batches])
+        reasons.append(Reason.NO_MAIN_TEXT)
     parts = [part for kind in kinds for part in kind]
     sizes = [len(part) for part in parts]
     lines = np.concatenate(parts)
     rows = np.zeros(len(lines), ROW)
     rows["line"] = np.minimum(lines, MOST_LINES)
     rows["file"] = np.repeat(np.tile(np.arange(len(batches)), len(kinds)), sizes)
-    rows["reason"] = np.repeat(np.repeat([Reason.KEPT, Reason.EMPTY, Reason.REJECTED], len(batches)), sizes)
+    rows["reason"] = np.repeat(np.repeat(reasons, len(batches)), sizes)
+    rows["reason"][len(rows) - len(skipped) :] = [Reason[page.reason.upper()] for page in skipped]
     documents = sum(sizes[: len(batches)])
     rows["prefix"][documents:] = mix(lines[documents:].astype(np.uint64))
     return rows
+
+
+def _urls(batches: list[Batch], rows: Table, has_html_rows: bool) -> dict[int, bytes]:
+    urls: dict[int, bytes] = {}
+    place = 0
+    for batch in batches:
+        if has_html_rows or batch.format in ("warc", "wet"):
+            urls.update(enumerate(urls_in(batch.documents.meta), place))
+        place += len(batch.lines)
+    if skipped := [page.meta for batch in batches for page in batch.skipped]:
+        urls.update(enumerate(urls_in(Texts.of(skipped)), len(rows) - len(skipped)))
+    return {place: url for place, url in urls.items() if url}
 
 
 def _reasons(steps: list[Prepared]) -> NDArray[np.uint32]:

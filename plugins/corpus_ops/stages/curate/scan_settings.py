@@ -7,14 +7,14 @@ from msgspec import Struct, structs
 from corpus_ops.basics.libraries import versions_of
 from corpus_ops.formats.detection import format_of
 from corpus_ops.recipe import Recipe, Source
-from corpus_ops.recipe.reading import END_OF_TEXT, ReadSettings, read_settings
+from corpus_ops.recipe.reading import END_OF_TEXT, WEB_FORMATS, ReadSettings, read_settings
 from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.step_inputs import name_of, shown_name
 from corpus_ops.steps.contract import Step
 from corpus_ops.store.keys import key_of, without_defaults
 from corpus_ops.store.manifests import RawFile
 
-_OUR_OWN_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "lines")
+_OUR_OWN_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "lines", *WEB_FORMATS)
 _NO_BEARING = ("sources", "conn_id", "sha256")
 
 

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus_ops.basics.digests import text_digests
 from corpus_ops.formats.documents import Batch
 from corpus_ops.stages.curate.pieces import Piece
 from corpus_ops.stages.curate.step_counter import StepCounter
@@ -19,6 +20,7 @@ from corpus_ops.store.manifests import Reason, Scan, Segment
 from corpus_ops.store.pages import PageWriter, write_table, writing
 from corpus_ops.store.step_results import Removals
 from corpus_ops.store.store import Store
+from corpus_ops.texts import Texts
 
 _SEGMENT_ROWS = 1 << 17
 _SHOWN_REJECTIONS = 3
@@ -38,7 +40,7 @@ class _Rejections:
         self.size = 0
 
     def add(self, part: int, name: str, batch: Batch) -> None:
-        if len(batch.lines) or len(batch.empty_lines):
+        if len(batch.lines) or len(batch.empty_lines) or batch.skipped:
             self._fruitful.add(part)
         if not batch.rejected:
             return
@@ -85,11 +87,12 @@ class ScanWriter:
         self._removals.rows.extend(removals.rows)
         self._removals.found.extend(removals.found)
         self._originals.append(_originals_of(piece))
+        self._urls.append(_urls_of(piece))
         self._rows += len(piece.rows)
         if self._rows - self._first_row >= _SEGMENT_ROWS:
             self._write_segment()
 
-    def commit(self, libraries: dict[str, str], memos: list[str], earlier: str | None) -> None:
+    def commit(self, libraries: dict[str, str], memos: list[str], extracts: list[str], earlier: str | None) -> None:
         self._write_segment()
         scan = Scan(
             names=self._names,
@@ -107,6 +110,7 @@ class ScanWriter:
             segments=self._segments,
             steps=self._steps.counts(),
             memos=memos,
+            extracts=extracts,
             same_as=self._same_as(earlier) if earlier and not self._meta_corrected else None,
             libraries=libraries,
         )
@@ -123,7 +127,7 @@ class ScanWriter:
         self._passed_over += [(number, *each) for each in batch.passed_over][: _LISTED_MEMBERS - len(self._passed_over)]
         if len(batch.lines):
             self._formats[batch.format] += len(batch.lines)
-        self._document_bytes += batch.documents.text.nbytes + batch.documents.meta.nbytes
+        self._document_bytes += (batch.html_bytes or batch.documents.text.nbytes) + batch.documents.meta.nbytes
         self._repaired += batch.repaired
         self._meta_corrected |= batch.meta_corrected
         return part
@@ -138,6 +142,7 @@ class ScanWriter:
         self._tables: list[Table] = []
         self._signatures: list[NDArray[np.uint8]] = []
         self._originals: list[Table] = []
+        self._urls: list[Table] = []
         self._removals = Removals([], [])
 
     def _write_segment(self) -> None:
@@ -146,6 +151,7 @@ class ScanWriter:
         path = partial(layout.index_file, self._artifact, len(self._segments))
         rows = join(self._tables, ROW)
         originals = join(self._originals, ORIGINAL)
+        urls = join(self._urls, ORIGINAL)
         removals = msgspec.msgpack.encode(self._removals)
         segment = Segment(
             first_row=self._first_row,
@@ -154,6 +160,7 @@ class ScanWriter:
             signatures=self._write_signatures(path("signatures"), rows) if self._signatures else None,
             originals=self._write_by_digest(path("originals"), originals) if len(originals) else None,
             removals=self._store.write_file(path("removals"), removals) if self._removals.rows else None,
+            urls=self._write_by_digest(path("urls"), urls) if len(urls) else None,
         )
         self._segments.append(segment)
         self._begin_segment()
@@ -178,6 +185,14 @@ def _originals_of(piece: Piece) -> Table:
     originals["digest"] = applied.original_digests[changed]
     originals["row"] = piece.rows["row"][changed]
     return originals
+
+
+def _urls_of(piece: Piece) -> Table:
+    urls = np.zeros(len(piece.urls), ORIGINAL)
+    if piece.urls:
+        urls["digest"] = text_digests(Texts.of(list(piece.urls.values())))
+        urls["row"] = piece.rows["row"][list(piece.urls)]
+    return urls
 
 
 def _whole(raw: bytes) -> dict[str, str]:

@@ -9,8 +9,11 @@ import numpy as np
 
 from corpus_ops.engine import Context
 from corpus_ops.errors import InputError
+from corpus_ops.stages.curate.batches import Reading, batches_of
+from corpus_ops.stages.curate.early_steps import EarlySteps
+from corpus_ops.stages.curate.extract_keys import HoldsPages
 from corpus_ops.stages.curate.memos import Memory
-from corpus_ops.stages.curate.pieces import MOST_LINES, Examination, Piece, batches_of, examine
+from corpus_ops.stages.curate.pieces import MOST_LINES, Examination, Piece, examine
 from corpus_ops.stages.curate.scan_settings import PlannedStep, ScanSettings, libraries_for
 from corpus_ops.stages.curate.scan_writer import ScanWriter
 from corpus_ops.stages.curate.spill import SpillPlan, SpillWriter
@@ -19,6 +22,7 @@ from corpus_ops.stages.curate.step_runner import prepare
 from corpus_ops.steps.applying import Prepared
 from corpus_ops.steps.cleaning import MinChars, Normalize
 from corpus_ops.steps.contract import Step
+from corpus_ops.store.extracts import StoredText
 from corpus_ops.store.kinds import File
 from corpus_ops.store.manifests import RawFile, Reason
 from corpus_ops.store.store import Store
@@ -31,12 +35,13 @@ class ScanJob:
     settings: ScanSettings
     steps: list[PlannedStep]
     memos: dict[str, list[str]]  # by label, those that may know these documents
+    stored: dict[int, StoredText]  # by their number, the files that are read from an extract
     scan: str | None = None  # None if the scan exists
     spill: SpillPlan | None = None
     earlier: str | None = None  # the scan that an earlier revision made of these files
 
 
-def scan_files(store: Store, job: ScanJob, context: Context) -> str | None:
+def scan_files(store: Store, job: ScanJob, context: Context) -> InputError | HoldsPages | None:
     """Return what is wrong if a file cannot be read."""
     spill = SpillWriter(store, job.spill) if job.spill else None
     with ExitStack() as stack:
@@ -44,20 +49,22 @@ def scan_files(store: Store, job: ScanJob, context: Context) -> str | None:
         names = [file.name for file in job.files]
         scan = ScanWriter(store, job.scan, names, StepCounter(steps), stack) if job.scan else None
         examination = _examination(job, steps)
-        batches = batches_of(store, job.files, job.settings.read, context)
+        early_steps = EarlySteps(store, job.run_id, job.steps)
+        batches = batches_of(store, Reading(job.files, job.settings.read, job.stored, early_steps), context)
         pieces = context.in_order(partial(examine, examination, parse) for parse in batches)
         try:
             spill_files = list(context.in_order(_record(pieces, spill, scan, names[-1])))
-        except InputError as error:
+        except (InputError, HoldsPages) as error:
             if job.spill:
                 store.discard(job.spill.artifact)
-            return str(error)
+            return error
         if spill:
             spill.commit(spill_files)
         if scan:
             memories = [each.remember for each in steps if isinstance(each.remember, Memory)]
             memos = sorted({memo for memory in memories for memo in memory.commit(job.files)})
-            scan.commit(libraries_for(job.settings, job.files), memos, job.earlier)
+            extracts = sorted({each.artifact for each in job.stored.values()})
+            scan.commit(libraries_for(job.settings, job.files), memos, extracts, job.earlier)
     return None
 
 
@@ -69,7 +76,13 @@ def _examination(job: ScanJob, steps: list[Prepared]) -> Examination:
     if settings.min_chars:
         after.append(_prepared(MinChars(min_chars=settings.min_chars)))
     with_signatures = settings.near and job.scan is not None
-    return Examination(files=job.files, normalize=normalize, steps=[*steps, *after], with_signatures=with_signatures)
+    return Examination(
+        files=job.files,
+        normalize=normalize,
+        steps=[*steps, *after],
+        with_signatures=with_signatures,
+        has_html_rows=settings.read.html,
+    )
 
 
 def _prepared(step: Step) -> Prepared:

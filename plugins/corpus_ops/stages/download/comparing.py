@@ -6,7 +6,8 @@ from corpus_ops.basics.redaction import redact
 from corpus_ops.recipe import Source
 from corpus_ops.recipe.reading import read_settings
 from corpus_ops.sources.files import Listing, SourceFile
-from corpus_ops.stages.download.copying import Wanted, described, fits
+from corpus_ops.stages.download.copy_job import described, fits
+from corpus_ops.stages.download.copying import Wanted
 from corpus_ops.stages.run import Run
 from corpus_ops.stages.selection import Selected
 from corpus_ops.store.forgotten import Forgotten

@@ -23,7 +23,7 @@ def download(run: Run) -> Downloaded:
     logged_lookups = dict(run.log.lookups)
     lookups = outside.read_inputs(run)
     survey = Survey(run)
-    survey.fetch()
+    survey.fetch({lookup.input: lookup.artifact for lookup in lookups})
     _tell(run, survey)
 
     # Content that the log already has needs no reading before it enters.

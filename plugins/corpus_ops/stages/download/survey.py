@@ -15,9 +15,11 @@ from corpus_ops.sources.listing import list_source
 from corpus_ops.stages.changes import Change, applied
 from corpus_ops.stages.download import absence
 from corpus_ops.stages.download.comparing import compare
-from corpus_ops.stages.download.copying import Failure, Wanted, copy_files
+from corpus_ops.stages.download.copy_job import Failure
+from corpus_ops.stages.download.copying import Wanted, copy_files
 from corpus_ops.stages.download.relocation import relocations
 from corpus_ops.stages.download.repointing import as_moves, refuse_to_lose, stranded_files
+from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.run import Run
 from corpus_ops.stages.selection import select
 from corpus_ops.stages.warming import load_kernels
@@ -41,7 +43,7 @@ class Survey:
         self.changes: list[Change] = []
         self.passed_over: list[tuple[str, str]] = []
 
-    def fetch(self) -> None:
+    def fetch(self, lookups: Lookups) -> None:
         """Copy the files that may have changed, and work out `changes`."""
         run = self._run
         comparison = compare(run, self._listings, self._held, self._selected, self._forgotten)
@@ -61,7 +63,7 @@ class Survey:
                 self._broken[drop].append(why)
         if run.keeps_workers and None in comparison.befores:
             run.engine.warm_up(load_kernels)
-        results = copy_files(run, comparison.wanted)
+        results = copy_files(run, comparison.wanted, lookups)
         self._with_files |= {result.source for result in results if not isinstance(result, Failure)}
         for wanted, before, result in zip(comparison.wanted, comparison.befores, results, strict=True):
             if isinstance(result, Failure):
