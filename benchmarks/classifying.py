@@ -21,11 +21,11 @@ from text_kinds import texts_by_kind
 
 OURS = """
 import mmap
-from corpus_ops.steps.fasttext.model import Model
+from corpus_ops.steps.fasttext.model import FastTextModel
 from corpus_ops.texts import Texts
 from corpus_ops.tokenization.base import in_batches
 with open(path, "rb") as file:
-    model = Model(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ), path)
+    model = FastTextModel(mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ), path)
 prepare = lambda texts: list(in_batches(texts, str.encode))
 def classify(batches):
     return [(model.labels[n], float(score)) for batch in batches for n, score in zip(*model.best(batch))]

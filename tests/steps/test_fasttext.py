@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from corpus_ops.errors import InputError
 from corpus_ops.steps.fasttext import matrices
-from corpus_ops.steps.fasttext.model import Model
+from corpus_ops.steps.fasttext.model import FastTextModel
 from corpus_ops.steps.fasttext.model_file import Quantized, read_labels, read_model_file
 from corpus_ops.texts import Texts
 from support.fasttext_models import KINDS, random_text, train_models
@@ -46,7 +46,7 @@ def pair(paths):
 
 def mapped(path):
     with path.open("rb") as file:
-        return Model(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
+        return FastTextModel(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path.name)
 
 
 def texts_of(documents):
@@ -99,7 +99,7 @@ def test_the_rarer_parts_of_the_format_are_covered(paths):
 
 def test_the_input_matrix_is_used_in_place(paths):
     file = bytearray(paths["bigrams"].read_bytes())
-    model, layout, texts = Model(file, "model"), read_model_file(file, "model"), texts_of(["some words"])
+    model, layout, texts = FastTextModel(file, "model"), read_model_file(file, "model"), texts_of(["some words"])
     file[layout.input.values_at : layout.output.values_at - 17] = bytes(4 * layout.input.rows * layout.dimensions)
     assert model.score(texts, 0)[0] == pytest.approx(1 / len(model.labels), abs=1e-4)
 
@@ -139,7 +139,7 @@ def test_labels_are_read_without_numpy(paths):
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(paths, change, cause):
-    for read in (read_labels, Model):
+    for read in (read_labels, FastTextModel):
         with pytest.raises(InputError, match=f"^my.bin .*{cause}"):
             read(change(paths["bigrams"].read_bytes()), "my.bin")
 
@@ -149,7 +149,7 @@ def test_weights_that_are_not_numbers_are_reported(paths):
     start = read_model_file(file, "model").input.values_at
     file[start : start + 4000] = b"\xff" * 4000
     with pytest.raises(InputError, match=r"my\.bin .*not finite"):
-        Model(file, "my.bin").best(texts_of(["a"]))
+        FastTextModel(file, "my.bin").best(texts_of(["a"]))
 
 
 @pytest.mark.parametrize("kind", ["tree", "pruned", "quantized_output"])
@@ -164,7 +164,7 @@ def test_damage_never_leads_a_kernel_astray(paths, kind):
         at = rng.choice([rng.randrange(100), rng.choice([layout.kept_buckets_at, *marks]) + rng.randrange(-40, 12)])
         file[at] = rng.choice([0, 1, 2, 0x80, 0xFF, file[at] ^ 1])
         try:
-            model = Model(file, kind)
+            model = FastTextModel(file, kind)
             assert 0 <= model.best(texts)[0][0] < len(model.labels)
         except InputError:
             refused += 1

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from corpus_ops.steps.quality import counts, line_filter, line_statistics, ngrams, repetition, word_statistics
+from corpus_ops.steps.quality.chunks import CHUNK_BYTES
 from corpus_ops.steps.quality.limits import STOP_WORDS, LineOptions
-from corpus_ops.steps.quality.pieces import PIECE_BYTES
 from support import slow_rules
 from support.plain_text import texts_of
 
@@ -119,22 +119,22 @@ def test_windows_line_ends_change_nothing():
 
 
 def test_ngrams_are_compared_within_windows():
-    filler = " ".join(f"w{number}" for number in range(ngrams.WINDOW + PIECE_BYTES))
+    filler = " ".join(f"w{number}" for number in range(ngrams.WINDOW + CHUNK_BYTES))
     text = f"a b c d e 1 a b c d e {filler} f g h i j 2 f g h i j 3 a b c d e"
     (row,) = rows(repetition, repetition.measure(texts_of([text])))
     assert row["duplicate_5_grams"] == len("abcdefghij") / len(text)
 
 
 def test_a_text_of_many_pieces_equals_its_twin():
-    text = "".join(random.Random(0).choices([*SPACES, *SIGNS, *WORDS], k=3 * PIECE_BYTES))
+    text = "".join(random.Random(0).choices([*SPACES, *SIGNS, *WORDS], k=3 * CHUNK_BYTES))
     values = word_statistics.measure(batch_of([text]), STOP_WORDS)
     assert rows(word_statistics, values) == [slow_rules.gopher_quality(text, STOP_WORDS)]
     assert rows(line_statistics, line_statistics.measure(batch_of([text]), 30)) == [slow_rules.fineweb(text, 30)]
 
 
 def test_a_word_longer_than_a_piece_is_cut_between_characters():
-    (row,) = rows(word_statistics, word_statistics.measure(texts_of(["語" * (PIECE_BYTES // 2)]), ()))
-    assert (row["words"], row["mean_word_length"]) == (2, PIECE_BYTES / 4)
+    (row,) = rows(word_statistics, word_statistics.measure(texts_of(["語" * (CHUNK_BYTES // 2)]), ()))
+    assert (row["words"], row["mean_word_length"]) == (2, CHUNK_BYTES / 4)
 
 
 def test_the_most_different_lines_fit_in_the_set():

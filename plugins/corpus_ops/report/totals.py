@@ -28,7 +28,7 @@ class Total(NamedTuple):
         return self.train_bytes / text_tokens if text_tokens > 0 else None
 
 
-class Step(NamedTuple):
+class FunnelRow(NamedTuple):
     reason: str
     dropped: int
     left: int
@@ -56,9 +56,9 @@ def by_drop(manifest: SnapshotManifest) -> list[Total]:
     return [add_up(date, groups[date]) for date in sorted(groups)]
 
 
-def funnel(whole: Total) -> list[Step]:
+def funnel(whole: Total) -> list[FunnelRow]:
     steps, left = [], whole.read
     for reason, count in whole.dropped.items():
         left -= count
-        steps.append(Step(reason, count, left))
+        steps.append(FunnelRow(reason, count, left))
     return steps

@@ -48,9 +48,9 @@ class Classifying(Step, frozen=True, kw_only=True):
         return "fastText", self.scored_label
 
     def measurer(self, inputs: Mapping[str, Loaded]) -> Measure:
-        from corpus_ops.steps.fasttext.model import Model
+        from corpus_ops.steps.fasttext.model import FastTextModel
 
-        model = Model(inputs["model"].parts[0], inputs["model"].name)
+        model = FastTextModel(inputs["model"].parts[0], inputs["model"].name)
         for label in filter(None, [*self.keep, self.scored_label]):
             if label.removeprefix(_PREFIX) not in model.labels:
                 labels = ", ".join(sorted(model.labels))

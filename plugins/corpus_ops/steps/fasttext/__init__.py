@@ -1,1 +1,1 @@
-"""fastText's forward pass. `model.Model` classifies, and `model_file.read_labels` checks a file without NumPy."""
+"""fastText's forward pass. `model.FastTextModel` classifies, and `model_file.read_labels` checks a file without NumPy."""

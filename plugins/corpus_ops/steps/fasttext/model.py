@@ -14,7 +14,7 @@ from corpus_ops.texts import Texts
 _VECTOR_BYTES = 1 << 20  # at a time
 
 
-class Model:
+class FastTextModel:
     """Gives the library's labels and scores for documents whose line feeds are spaces. Threads may share one.
 
     `buffer` holds the file, and must stay open. With a memory map, all processes share one copy of the input matrix.

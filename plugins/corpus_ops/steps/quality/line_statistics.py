@@ -13,10 +13,10 @@ from corpus_ops.steps.quality.character_classes import (
     count_characters,
     skip_spaces,
 )
+from corpus_ops.steps.quality.chunks import empty_chunk
 from corpus_ops.steps.quality.counts import share
 from corpus_ops.steps.quality.fingerprints import add, clear, fingerprint, room_for_lines
 from corpus_ops.steps.quality.lines import count_line_feeds, find_line_feed, with_unix_line_ends
-from corpus_ops.steps.quality.pieces import empty_piece
 from corpus_ops.steps.quality.words import count_words
 from corpus_ops.texts import Texts
 
@@ -29,12 +29,12 @@ def measure(texts: Texts, short_line_length: int) -> NDArray[np.float64]:
     texts = with_unix_line_ends(texts)
     values = np.empty((len(texts), len(COLUMNS)))
     room = room_for_lines(texts.sizes)
-    _measure(texts.data, texts.offsets, character_classes(), short_line_length, room, empty_piece(), values)
+    _measure(texts.data, texts.offsets, character_classes(), short_line_length, room, empty_chunk(), values)
     return values
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room: Any, piece: Any, values: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room: Any, chunk: Any, values: Any) -> None:
     for index in range(len(values)):
         first, end = offsets[index], offsets[index + 1]
         line_feeds = count_line_feeds(data, first, end)
@@ -55,4 +55,4 @@ def _measure(data: Any, offsets: Any, classes: Any, short_line_length: int, room
         values[index, _PUNCTUATED] = share(punctuated, lines)
         values[index, _SHORT] = share(short, lines)
         values[index, _DUPLICATE] = share(repeated_characters, characters)
-        values[index, _LINE_FEEDS] = share(line_feeds, count_words(data, first, end, classes, piece))
+        values[index, _LINE_FEEDS] = share(line_feeds, count_words(data, first, end, classes, chunk))

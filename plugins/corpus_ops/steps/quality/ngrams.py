@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.steps.quality.character_classes import character_classes
+from corpus_ops.steps.quality.chunks import CHUNK_BYTES, empty_chunk
 from corpus_ops.steps.quality.fingerprints import clear, combine, fingerprint, slot_of
-from corpus_ops.steps.quality.pieces import PIECE_BYTES, empty_piece
-from corpus_ops.steps.quality.words import split_piece, word_length, word_range
+from corpus_ops.steps.quality.words import split_chunk, word_length, word_range
 from corpus_ops.texts import Texts
 
 SHORTEST, LONGEST_TOP, LONGEST = 2, 4, 10
@@ -37,7 +37,7 @@ class _Scratch(NamedTuple):
 
 def ngram_characters(texts: Texts) -> NDArray[np.int64]:
     """A row for each text, and a column for each n: the top n-gram's up to LONGEST_TOP, then the repeated ones'."""
-    words = min(int(texts.sizes.max(initial=0)), WINDOW + PIECE_BYTES)
+    words = min(int(texts.sizes.max(initial=0)), WINDOW + CHUNK_BYTES)
     slots = _SLOTS_PER_GRAM * words
     scratch = _Scratch(
         length_before=np.zeros(words + 1, np.int64),
@@ -49,16 +49,16 @@ def ngram_characters(texts: Texts) -> NDArray[np.int64]:
         passed=np.empty(slots, np.uint8),
     )
     characters = np.zeros((len(texts), LONGEST + 1), np.int64)
-    _measure(texts.data, texts.offsets, character_classes(), empty_piece(), scratch, characters)
+    _measure(texts.data, texts.offsets, character_classes(), empty_chunk(), scratch, characters)
     return characters[:, SHORTEST:]
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, piece: Any, scratch: Any, characters: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, chunk: Any, scratch: Any, characters: Any) -> None:
     for index in range(len(characters)):
         at, end = offsets[index], offsets[index + 1]
         while at < end:
-            at, words = _read_words(data, at, end, classes, piece, scratch)
+            at, words = _read_words(data, at, end, classes, chunk, scratch)
             count = _pair_words(scratch, words)
             for n in range(SHORTEST, min(LONGEST, words) + 1):
                 _count_copies(scratch, count)
@@ -70,16 +70,16 @@ def _measure(data: Any, offsets: Any, classes: Any, piece: Any, scratch: Any, ch
 
 
 @helper
-def _read_words(data: Any, at: int, end: int, classes: Any, piece: Any, scratch: Any) -> tuple[int, int]:
+def _read_words(data: Any, at: int, end: int, classes: Any, chunk: Any, scratch: Any) -> tuple[int, int]:
     """Take in one window as 1-grams. Returns where it ends, and its number of words."""
     words = total = 0
     while at < end and words < WINDOW:
-        at, count = split_piece(data, at, end, classes, piece)
+        at, count = split_chunk(data, at, end, classes, chunk)
         for word in range(count):
-            start, stop = word_range(piece, word)
+            start, stop = word_range(chunk, word)
             store(scratch.grams, words, fingerprint(data, start, stop))
             words += 1
-            total += word_length(piece, word)
+            total += word_length(chunk, word)
             store(scratch.length_before, words, total)
     return at, words
 

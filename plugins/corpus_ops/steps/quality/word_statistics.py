@@ -9,11 +9,11 @@ from corpus_ops.jit import helper, kernel
 from corpus_ops.jit.intrinsics import load, store
 from corpus_ops.jit.searching import after_word, bytes_of, count_between, find_between
 from corpus_ops.steps.quality.character_classes import BULLET, character_classes, class_at, trim
+from corpus_ops.steps.quality.chunks import empty_chunk
 from corpus_ops.steps.quality.counts import share
 from corpus_ops.steps.quality.fingerprints import add, fingerprint, slot_of
 from corpus_ops.steps.quality.lines import ends_in_ellipsis, find_line_break
-from corpus_ops.steps.quality.pieces import empty_piece
-from corpus_ops.steps.quality.words import split_piece, word_contents, word_length, word_range
+from corpus_ops.steps.quality.words import split_chunk, word_contents, word_length, word_range
 from corpus_ops.texts import Texts
 
 COLUMNS = (
@@ -39,7 +39,7 @@ def measure(texts: Texts, stop_words: tuple[str, ...]) -> NDArray[np.float64]:
     _add_all(listed.data, listed.offsets, members)
     values = np.empty((len(texts), len(COLUMNS)))
     last_met_in = np.full(len(members), -1)
-    _measure(texts.data, texts.offsets, character_classes(), members, last_met_in, empty_piece(), values)
+    _measure(texts.data, texts.offsets, character_classes(), members, last_met_in, empty_chunk(), values)
     return values
 
 
@@ -50,21 +50,21 @@ def _add_all(data: Any, offsets: Any, members: Any) -> None:
 
 
 @kernel
-def _measure(data: Any, offsets: Any, classes: Any, stop_words: Any, last_met_in: Any, piece: Any, values: Any) -> None:
+def _measure(data: Any, offsets: Any, classes: Any, stop_words: Any, last_met_in: Any, chunk: Any, values: Any) -> None:
     """`last_met_in` holds, for each slot of `stop_words`, the last text that had that word."""
     for index in range(len(values)):
         first, end = offsets[index], offsets[index + 1]
         words = real_words = real_characters = with_letters = different_stop_words = 0
         at = first
         while at < end:
-            at, count = split_piece(data, at, end, classes, piece)
+            at, count = split_chunk(data, at, end, classes, chunk)
             words += count
             for word in range(count):
-                has_letter, real = word_contents(piece, word)
+                has_letter, real = word_contents(chunk, word)
                 real_words += real
-                real_characters += real * word_length(piece, word)
+                real_characters += real * word_length(chunk, word)
                 with_letters += has_letter
-                start, stop = word_range(piece, word)
+                start, stop = word_range(chunk, word)
                 slot = slot_of(stop_words, fingerprint(data, start, stop))
                 different_stop_words += (load(stop_words, slot) != 0) & (load(last_met_in, slot) != index)
                 store(last_met_in, slot, index)

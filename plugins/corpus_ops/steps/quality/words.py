@@ -6,7 +6,7 @@ A URL stays whole.
 
     "Don't re-use (3.5 km/h)..."    ->    "  Don  't  re  -  use  (  3.5  km  /  h  )  ...  "
 
-A text is split a piece at a time: first each character gets its class, then the rules run on 48 characters at once.
+A text is split a chunk at a time: first each character gets its class, then the rules run on 48 characters at once.
 """
 
 from typing import Any
@@ -26,7 +26,7 @@ from corpus_ops.steps.quality.character_classes import (
     SEPARATOR,
     SPACE,
 )
-from corpus_ops.steps.quality.pieces import MARGIN, WIDTH, read_piece
+from corpus_ops.steps.quality.chunks import MARGIN, WIDTH, read_chunk
 
 _STEP = WIDTH - 2 * MARGIN  # no rule looks further than MARGIN characters to either side
 _MOST_INNER_MARKS = 3
@@ -34,47 +34,47 @@ _STRIDE = 16
 
 
 @helper
-def split_piece(data: Any, at: int, end: int, classes: Any, piece: Any) -> tuple[int, int]:
-    """Fill `piece` from `data[at:end]`. Returns where the next piece starts, and the number of words in this one."""
-    at, characters_end = read_piece(data, at, end, classes, piece)
+def split_chunk(data: Any, at: int, end: int, classes: Any, chunk: Any) -> tuple[int, int]:
+    """Fill `chunk` from `data[at:end]`. Returns where the next chunk starts, and the number of words in this one."""
+    at, characters_end = read_chunk(data, at, end, classes, chunk)
     started = stopped = 0
     for window in range(0, characters_end - MARGIN + 1, _STEP):
-        starts, stops = _boundaries(piece.classes, window)
-        started = _list_bits(starts, window, piece.starts, started)
-        stopped = _list_bits(stops, window, piece.stops, stopped)
+        starts, stops = _boundaries(chunk.classes, window)
+        started = _list_bits(starts, window, chunk.starts, started)
+        stopped = _list_bits(stops, window, chunk.stops, stopped)
     return at, started
 
 
 @helper
-def count_words(data: Any, at: int, end: int, classes: Any, piece: Any) -> int:
+def count_words(data: Any, at: int, end: int, classes: Any, chunk: Any) -> int:
     words = 0
     while at < end:
-        at, characters_end = read_piece(data, at, end, classes, piece)
+        at, characters_end = read_chunk(data, at, end, classes, chunk)
         for window in range(0, characters_end - MARGIN, _STEP):
-            words += count_ones(_boundaries(piece.classes, window)[0])
+            words += count_ones(_boundaries(chunk.classes, window)[0])
     return words
 
 
 @helper
-def word_range(piece: Any, word: int) -> tuple[int, int]:
+def word_range(chunk: Any, word: int) -> tuple[int, int]:
     """In the bytes of the text."""
-    return load(piece.offsets, load(piece.starts, word)), load(piece.offsets, load(piece.stops, word))
+    return load(chunk.offsets, load(chunk.starts, word)), load(chunk.offsets, load(chunk.stops, word))
 
 
 @helper
-def word_length(piece: Any, word: int) -> int:
-    return load(piece.stops, word) - load(piece.starts, word)
+def word_length(chunk: Any, word: int) -> int:
+    return load(chunk.stops, word) - load(chunk.starts, word)
 
 
 @helper
-def word_contents(piece: Any, word: int) -> tuple[bool, bool]:
+def word_contents(chunk: Any, word: int) -> tuple[bool, bool]:
     """Whether it holds a letter, and whether it holds anything but punctuation."""
-    at, stop = load(piece.starts, word), load(piece.stops, word)
+    at, stop = load(chunk.starts, word), load(chunk.stops, word)
     letters = meaningful = 0
     while True:
         inside = low_bits(stop - at)
-        letters |= having_bits(piece.classes, at, _STRIDE, LETTER) & inside
-        meaningful |= having_bits(piece.classes, at, _STRIDE, MEANINGFUL) & inside
+        letters |= having_bits(chunk.classes, at, _STRIDE, LETTER) & inside
+        meaningful |= having_bits(chunk.classes, at, _STRIDE, MEANINGFUL) & inside
         at += _STRIDE
         if at >= stop:
             return letters != 0, meaningful != 0

@@ -1,6 +1,6 @@
-"""A piece of a text with the class of each character, which is what words are cut from.
+"""A chunk of a text with the class of each character, which is what words are cut from.
 
-A piece ends at whitespace, so that no word depends on where pieces end. Only a word longer than a piece is cut.
+A chunk ends at whitespace, so that no word depends on where chunks end. Only a word longer than a chunk is cut.
 """
 
 from typing import Any, NamedTuple
@@ -25,14 +25,14 @@ from corpus_ops.steps.quality.character_classes import (
     skip_to_space,
 )
 
-PIECE_BYTES = 16_384
-WIDTH, MARGIN = 64, 8  # the characters of a piece have MARGIN spaces before them, and WIDTH after them
+CHUNK_BYTES = 16_384
+WIDTH, MARGIN = 64, 8  # the characters of a chunk have MARGIN spaces before them, and WIDTH after them
 _COLON, _SLASH = bytes_of(":/")
 _LAST_BYTE = np.uint8(0xFF)
 _EVERYTHING, _KEPT_IN_URLS = np.int64(-1), np.int64(LETTER | ALPHANUMERIC | MEANINGFUL)
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     # By character:
     classes: NDArray[np.uint16]
     offsets: NDArray[np.int64]  # its first byte
@@ -41,37 +41,37 @@ class Piece(NamedTuple):
     stops: NDArray[np.int32]
 
 
-def empty_piece() -> Piece:
-    characters = MARGIN + PIECE_BYTES + WIDTH
-    return Piece(
+def empty_chunk() -> Chunk:
+    characters = MARGIN + CHUNK_BYTES + WIDTH
+    return Chunk(
         classes=np.full(characters, SPACE, np.uint16),
         offsets=np.empty(characters, np.int64),
-        starts=np.empty(PIECE_BYTES, np.int32),
-        stops=np.empty(PIECE_BYTES, np.int32),
+        starts=np.empty(CHUNK_BYTES, np.int32),
+        stops=np.empty(CHUNK_BYTES, np.int32),
     )
 
 
 @helper
-def read_piece(data: Any, at: int, end: int, classes: Any, piece: Any) -> tuple[int, int]:
-    """Returns where the piece ends in `data`, and where its characters end."""
-    end = _piece_end(data, at, end, classes)
+def read_chunk(data: Any, at: int, end: int, classes: Any, chunk: Any) -> tuple[int, int]:
+    """Returns where the chunk ends in `data`, and where its characters end."""
+    end = _chunk_end(data, at, end, classes)
     count = int64(MARGIN)
     while at < end:
         url, after_url = _find_url(data, at, end, classes)
         for start, stop, kept in ((at, url, _EVERYTHING), (url, after_url, _KEPT_IN_URLS)):
-            count = _classify(data, start, stop, classes, kept, piece, count)
+            count = _classify(data, start, stop, classes, kept, chunk, count)
         at = after_url
-    store(piece.offsets, count, end)
+    store(chunk.offsets, count, end)
     for step in range(WIDTH):
-        store(piece.classes, count + step, SPACE)
+        store(chunk.classes, count + step, SPACE)
     return end, count
 
 
 @helper
-def _piece_end(data: Any, start: int, end: int, classes: Any) -> int:
-    if end - start <= PIECE_BYTES:
+def _chunk_end(data: Any, start: int, end: int, classes: Any) -> int:
+    if end - start <= CHUNK_BYTES:
         return end
-    limit = start + PIECE_BYTES
+    limit = start + CHUNK_BYTES
     while FIRST_FOLLOWER <= load(data, limit) <= LAST_FOLLOWER:
         limit -= 1
     at = limit
@@ -100,22 +100,22 @@ def _find_url(data: Any, at: int, end: int, classes: Any) -> tuple[int, int]:
 
 
 @helper
-def _classify(data: Any, start: int, stop: int, classes: Any, kept: int, piece: Any, count: int) -> int:
+def _classify(data: Any, start: int, stop: int, classes: Any, kept: int, chunk: Any, count: int) -> int:
     """Add characters to the first `count`, with only the `kept` bits of their classes. Returns the new count."""
     for at in range(start, stop, BLOCK):
         size = min(stop - at, BLOCK)
         if block_between(data, at, stop, FIRST_FOLLOWER, _LAST_BYTE) == 0:
             for step in range(size):
-                store(piece.classes, count + step, load(classes, load(data, at + step)) & kept)
+                store(chunk.classes, count + step, load(classes, load(data, at + step)) & kept)
             for step in range(size):
-                store(piece.offsets, count + step, at + step)
+                store(chunk.offsets, count + step, at + step)
             count += size
             continue
         leads = ~block_between(data, at, stop, FIRST_FOLLOWER, LAST_FOLLOWER) & low_bits(size)
         while leads != 0:
             lead = at + trailing_zeros(leads)
-            store(piece.classes, count, class_at(data, lead, stop, classes)[0] & kept)
-            store(piece.offsets, count, lead)
+            store(chunk.classes, count, class_at(data, lead, stop, classes)[0] & kept)
+            store(chunk.offsets, count, lead)
             count += 1
             leads &= leads - 1
     return count
