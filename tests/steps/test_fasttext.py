@@ -1,8 +1,6 @@
 import mmap
 import random
 import struct
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import fasttext
@@ -14,7 +12,7 @@ from hypothesis import strategies as st
 from corpus_ops.errors import InputError
 from corpus_ops.steps.fasttext import matrices
 from corpus_ops.steps.fasttext.model import FastTextModel
-from corpus_ops.steps.fasttext.model_file import Quantized, read_labels, read_model_file
+from corpus_ops.steps.fasttext.model_file import Quantized, read_model_file
 from corpus_ops.texts import Texts
 from support.fasttext_models import KINDS, random_text, train_models
 
@@ -116,15 +114,6 @@ def test_a_result_depends_on_the_document_alone(pair):
     assert len(model.best(Texts.of([]))[0]) == 0
 
 
-def test_labels_are_read_without_numpy(paths):
-    script = (
-        "import sys, pathlib; from corpus_ops.steps.fasttext.model_file import read_labels;"
-        "print(*sorted(read_labels(pathlib.Path(sys.argv[1]).read_bytes(), 'model')), 'numpy' in sys.modules)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script, paths["pruned"]], text=True)
-    assert printed == "l0 l1 l2 l3 l4 False\n"
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -139,9 +128,8 @@ def test_labels_are_read_without_numpy(paths):
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(paths, change, cause):
-    for read in (read_labels, FastTextModel):
-        with pytest.raises(InputError, match=f"^my.bin .*{cause}"):
-            read(change(paths["bigrams"].read_bytes()), "my.bin")
+    with pytest.raises(InputError, match=f"^my.bin .*{cause}"):
+        FastTextModel(change(paths["bigrams"].read_bytes()), "my.bin")
 
 
 def test_weights_that_are_not_numbers_are_reported(paths):

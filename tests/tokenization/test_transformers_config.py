@@ -7,7 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from corpus_ops.tokenization import BPETokenizer, BytesTokenizer, WordBPETokenizer, load_tokenizer
-from corpus_ops.tokenization.transformers_config import CONFIG_FILE, config_for, files_for
+from corpus_ops.tokenization.transformers_config import CONFIG_FILE, files_for
 from support.reference_tokenizers import PROSE, awkward_texts, hub_file, ids_of
 
 TEXTS = [*PROSE[:3], *awkward_texts(30), "", "a</s>b <|endoftext|> <s><|im_end|> the", "it 's , is n't it ?"]
@@ -68,7 +68,7 @@ def opened(folder, files):
 def test_the_folder_gives_the_end_token_and_the_ids_of_the_pipeline(tmp_path, case):
     content, end_token = (CONFIG_IS_ENOUGH | NEEDS_A_COPY)[case]()
     files = files_for(content, end_token)
-    assert (files == {CONFIG_FILE: config_for(content, end_token)}) == (case in CONFIG_IS_ENOUGH)
+    assert (list(files) == [CONFIG_FILE]) == (case in CONFIG_IS_ENOUGH)
     theirs = opened(tmp_path, {"tokenizer.json": content, **files})
     ours = load_tokenizer(content, case)
     assert (theirs.eos_token, theirs.eos_token_id) == (end_token, ours.token_id(end_token))
@@ -77,16 +77,8 @@ def test_the_folder_gives_the_end_token_and_the_ids_of_the_pipeline(tmp_path, ca
     assert theirs.decode(theirs(TEXTS[-1])["input_ids"]).strip() == TEXTS[-1]
 
 
-def test_the_config_alone_leaves_only_the_tokens_of_a_post_processor(tmp_path):
-    content, end_token = NEEDS_A_COPY["as Llama 3"]()
-    theirs = opened(tmp_path, {"tokenizer.json": content, CONFIG_FILE: config_for(content, end_token)})
-    assert theirs.eos_token == end_token
-    assert theirs(TEXTS, add_special_tokens=False)["input_ids"] == ids_of(load_tokenizer(content, "t.json"), TEXTS)
-
-
 def test_our_own_kinds_have_no_config():
     for tokenizer in (BytesTokenizer(["EOS"]), WordBPETokenizer.train(["ab"], merges=1, special_tokens=["EOS"])):
-        assert config_for(tokenizer.to_json(), "EOS") is None
         assert files_for(tokenizer.to_json(), "EOS") == {}
 
 

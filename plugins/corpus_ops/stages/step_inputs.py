@@ -21,7 +21,6 @@ from corpus_ops.stages.run import Run
 from corpus_ops.steps.inputs import Built, Code, Input, Items, Lines, WholeFile
 from corpus_ops.store import layout
 from corpus_ops.store.keys import key_of
-from corpus_ops.store.pages import writing
 from corpus_ops.store.step_results import StepInput
 
 _LIST_MEMORY = 256 << 20
@@ -175,6 +174,8 @@ def _store(run: Run, built: Built) -> str:
 
 def _store_whole(run: Run, opened: Any) -> str:
     """Without holding it in memory, as a model may take gigabytes."""
+    from corpus_ops.store.pages import writing  # a run with nothing new does without NumPy
+
     artifact = StepInput.artifact([hashlib.file_digest(opened, "sha256").hexdigest()], ())
     if run.store.find(artifact, StepInput) is None:
         opened.seek(0)

@@ -12,15 +12,6 @@ CONFIG_FILE = "tokenizer_config.json"
 PLAIN_FILE = "tokenizer.4.0.0.json"
 
 
-def config_for(content: bytes, end_token: str) -> bytes | None:
-    """The tokenizer_config.json for the tokenizer file `content`, or None if transformers cannot read that kind.
-
-    No config turns off a post-processor's tokens or dropout: `files_for` does that too.
-    """
-    config = _config(content, end_token)
-    return None if config is None else _written(config)
-
-
 def files_for(content: bytes, end_token: str) -> dict[str, bytes]:
     """All files to put beside `content`, by name: the config, and if need be a copy that adds and drops nothing."""
     if (config := _config(content, end_token)) is None:

@@ -60,11 +60,6 @@ class ModelFile:
     output: Dense | Quantized
 
 
-def read_labels(buffer: Any, name: str) -> list[str]:
-    """The labels, without their prefix. Raises InputError unless `buffer` holds a whole supervised model."""
-    return read_model_file(buffer, name).labels
-
-
 def read_model_file(buffer: Any, name: str) -> ModelFile:
     with memoryview(buffer) as view, view.cast("B") as data:
         if data[:4] != _MAGIC:
