@@ -44,6 +44,7 @@ CHANGES = {
     "sources.exclude": ["b.jsonl"],
     "sources.text_field": "meta.at",
     "sources.format": "lines",
+    "sources.every_split": True,
     "sources.encoding": "latin-1",
     "sources.separator": ";",
     "sources.divider": "---",

@@ -1,7 +1,10 @@
 """The built-in steps, through whole runs."""
 
 import hashlib
+import io
+import json
 import random
+import zipfile
 from pathlib import Path
 from pydoc_data.topics import topics
 
@@ -262,3 +265,69 @@ def test_a_wrong_step_is_refused_with_the_choices(steps, message):
 def test_steps_of_one_kind_get_reasons_of_their_own():
     recipe = Recipe.from_dict({"steps": [{"use": "length", "min_chars": 1}, {"use": "length", "max_chars": 9}]})
     assert [step.reason for step in recipe.validated().steps] == ["length", "length_2"]
+
+
+QUESTIONS = [
+    "Which planet in our solar system has the most known moons orbiting it?",
+    "How many apples does Janet sell at the farmers market every single day?",
+    "What is the powerhouse organelle of the eukaryotic cell usually called?",
+]
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "settings"),
+    [
+        ("q.txt", "\r\n".join(QUESTIONS).encode(), {}),
+        ("q.jsonl", json.dumps({"text": QUESTIONS}).encode(), {}),
+        ("q.csv", "".join(f"{question},A\n" for question in QUESTIONS).encode(), {"columns": ["text", "answer"]}),
+        ("q.json", json.dumps({"a": [{}], "b": [{"text": each} for each in QUESTIONS]}).encode(), {"rows_field": "b"}),
+        ("q.zip", zipped(dict(zip(["train.txt", "test.txt", "dev.txt"], QUESTIONS, strict=True))), {}),
+    ],
+    ids=["lines", "list", "no header", "wrapped", "splits in an archive"],
+)
+def test_every_question_is_found_in_a_benchmark_of_any_shape(tmp_path, name, content, settings):
+    write_rows(tmp_path / "drops/a.jsonl", [page(9), *(f"{page(1)} {question} {page(2)}" for question in QUESTIONS)])
+    (tmp_path / name).write_bytes(content)
+    step = {"use": "decontaminate", "uri": str(tmp_path / name), **settings}
+    assert kept(run(recipe_for(tmp_path, steps=[step]))) == [page(9)]
+
+
+def test_no_list_is_left_out_without_a_word(tmp_path):
+    write_rows(tmp_path / "drops/a.jsonl", [{"text": host, "url": f"http://{host}/"} for host in ("a.org", "b.org")])
+    for name, content in {"urls.txt": b"a.org\n", "none.txt": b"", "more.txt.part": b"b.org\n"}.items():
+        write_rows(tmp_path / "lists" / name, [content])
+    summary = run_stages(Request(recipe_for(tmp_path, steps=[{"use": "url", "uri": str(tmp_path / "lists")}]))).summary
+    assert texts_in(summary["partitions"]) == ["b.org"]
+    assert "more.txt.part (a partial upload" in summary["notices"][0]
+    assert "none.txt holds no domain" in summary["notices"][1]
+
+
+@pytest.mark.parametrize(("unwanted", "expected"), [(True, "bc"), (3, "ac"), (7, "ab"), ("7", "abc")])
+def test_where_reads_the_strings_of_a_csv_file_as_the_setting_means_them(tmp_path, unwanted, expected):
+    write_rows(tmp_path / "drops/a.csv", [b"text,n\na,True\nb,3.0\nc,007\n"])
+    step = {"use": "where", "field": "n", "not_among": [unwanted]}
+    assert "".join(kept(run(recipe_for(tmp_path, steps=[step])))) == expected
+
+
+def test_a_field_that_no_document_has_is_pointed_out(tmp_path):
+    write_rows(tmp_path / "drops/a.jsonl", [{"text": "a", "lang": "de"}])
+    recipe = recipe_for(tmp_path, steps=[{"use": "where", "field": "lnag", "not_among": ["de"]}])
+    assert "judged no document" in run_stages(Request(recipe)).summary["notices"][0]
+
+
+def test_a_score_destroys_no_other(tmp_path, model):
+    write_rows(tmp_path / "drops/a.jsonl", [{"text": page(1), "score": 4}])
+    step = {"use": "classifier", "model": str(model), "label": "en"}
+    snapshot = run(recipe_for(tmp_path, steps=[step], shuffle__filename="{index}.jsonl"))
+    meta = json.loads(Path(snapshot.partitions[0]).read_text())["meta"]
+    assert meta["original_score"] == 4 > meta["score"] > 0.5
+    with pytest.raises(SettingsError, match="already writes 'score': set another `field`"):
+        recipe_for(tmp_path, steps=[step, {**step, "label": "de"}])

@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +152,47 @@ def test_a_damaged_memo_is_made_again(tmp_path):
     assert len(command_json("verify", "--repair", "--store", tmp_path / "store")["damaged"]) == 2
     assert run(recipe).id == before.id
     assert command_json("verify", "--store", tmp_path / "store")["ok"]
+
+
+def test_a_secret_argument_is_stored_nowhere_and_still_counts(tmp_path):
+    write_rows(tmp_path / "drops/a.jsonl", ["a", "b"])
+    code = "def check(document, api_key): return document.text != api_key[-1]"
+    for last, left in ("ab", "ba"):
+        snapshot = run(recipe_with(tmp_path, code, {"use": "my_steps:check", "api_key": f"sk-hidden-{last}"}))
+        assert texts_in(snapshot.partitions) == [left]
+    assert not [
+        path for path in (tmp_path / "store").rglob("*") if path.is_file() and b"sk-hidden" in path.read_bytes()
+    ]
+
+
+def test_a_batch_that_is_sorted_in_place_is_refused(tmp_path):
+    write_rows(tmp_path / "drops/a.jsonl", ["casino spam", "good"])
+    code = """
+        class Sorting:
+            def __call__(self, documents):
+                documents.sort(key=lambda document: len(document.text))
+                return ["casino" not in document.text for document in documents]
+    """
+    with pytest.raises(StepError, match="changed the order"):
+        run(recipe_with(tmp_path, code, {"use": "my_steps:Sorting"}))
+
+
+def test_a_new_field_leaves_the_others_as_they_were_written(tmp_path):
+    rows = [b'{"text":"a","x":1e400,"d":0.12345678901234567890}\n', b'{"text":"b","meta":null}\n']
+    write_rows(tmp_path / "drops/a.jsonl", rows)
+    code = "def mark(document): document.meta['s'] = 1; return True"
+    snapshot = run(recipe_with(tmp_path, code, {"use": "my_steps:mark"}, shuffle={"filename": "{index}"}))
+    assert sorted(Path(snapshot.partitions[0]).read_text().splitlines()) == [
+        '{"text":"a","meta":{"x":1e400,"d":0.12345678901234567890,"s":1}}',
+        '{"text":"b","meta":{"s":1}}',
+    ]
+
+
+def test_an_argument_that_is_named_like_a_key_of_ours_is_not_lost(tmp_path, capfd):
+    write_rows(tmp_path / "drops/a.jsonl", ["a"])
+    code = "def sign(document, name='nobody'): print('signing'); return name"
+    with pytest.raises(SettingsError, match=r"options\.name"):
+        run(recipe_with(tmp_path, code, {"use": "my_steps:sign", "name": "bob"}))
+    snapshot = run(recipe_with(tmp_path, code, {"use": "my_steps:sign", "options": {"name": "bob"}}))
+    assert texts_in(snapshot.partitions) == ["bob"]
+    assert "signing" in "".join(capfd.readouterr())

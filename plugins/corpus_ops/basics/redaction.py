@@ -16,6 +16,7 @@ _SIGNING_KEY = re.compile(
     r"|.*(token|secret|signature|password|passwd|credential|expir|hmac|(api|access|auth)[-_]?(key|id)|key-pair).*",
     re.IGNORECASE,
 )
+_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|credential|auth|bearer|cookie|header|dsn", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w/%{}.-]+\.(jsonl?|ndjson|parquet|[ct]sv|txt)(\.\w{2,4})?", re.IGNORECASE)
 _HARMLESS = re.compile(r"|\d{1,3}|\d{4}-\d\d-\d\d|\{date\}|true|false|~[0-9a-f]{12}")
 _URL_OR_QUERY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,20}://[^\s'\"<>]+|\?[^\s'\"<>]+")
@@ -33,6 +34,18 @@ def redact(uri: str) -> str:
         return uri  # in an object's key, "?" is a letter or a wildcard
     address, _, query = uri.partition("?")
     return address + _redact_query(query)
+
+
+def without_named_secrets(value: object, is_secret: bool = False) -> object:
+    """The user's own settings, with each string masked that stands under a name such as `api_key`."""
+    if isinstance(value, dict):
+        return {
+            name: without_named_secrets(item, is_secret or bool(_SECRET_NAME.search(str(name))))
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [without_named_secrets(item, is_secret) for item in value]
+    return "***" if is_secret and isinstance(value, str) else value
 
 
 def hidden_query(url: str) -> list[str]:

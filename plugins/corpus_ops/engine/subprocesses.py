@@ -24,8 +24,10 @@ from corpus_ops.errors import TransientError
 
 _TRANSFERS = 8
 _MOST_DEATHS = 3
+_STDERR = 2
 _WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONUNBUFFERED": "1",
     # Fresh pages are dear on virtual machines: let glibc keep freed buffers for the next batch.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
@@ -41,7 +43,7 @@ class _Worker:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "corpus_ops.engine.worker", str(theirs.fileno())],
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=_STDERR,  # what a user's step prints must not mix with our results
             pass_fds=[theirs.fileno()],
             env={**_WORKER_ENVIRONMENT, **os.environ, **({"PYTHONPATH": path} if path else {})},
             start_new_session=True,  # Ctrl-C reaches the parent alone

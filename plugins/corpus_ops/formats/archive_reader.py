@@ -50,7 +50,7 @@ def _read_zip(source: InputFile, limit: UnpackLimit, read_file: ReadFile) -> Ite
         refuse_table(path)
     if source.sample and not source.depth:
         source.sample.leave_out_what_was_read()
-    choice = MemberChoice(paths.copy, takes_any_name=source.settings.format is not None)
+    choice = MemberChoice(paths.copy, source.settings)
     return _read_members(source, "zip", members, choice, read_file)
 
 
@@ -66,7 +66,7 @@ def _read_tar(source: InputFile, limit: UnpackLimit, read_file: ReadFile) -> Ite
     if not source.compression:
         refuse_other_content(first_bytes(source.file, _HEAD_BYTES))
     may_list = source.sample is None or source.sample.may_list_members
-    choice = MemberChoice(all_paths if may_list else None, takes_any_name=source.settings.format is not None)
+    choice = MemberChoice(all_paths if may_list else None, source.settings)
     return _read_members(source, "tar", tar_members(source, limit), choice, read_file)
 
 

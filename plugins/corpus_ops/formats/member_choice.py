@@ -8,6 +8,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.clutter import clutter_reason, table_kind
 from corpus_ops.formats.detection import format_of
 from corpus_ops.formats.splits import may_be_other_split, other_splits
+from corpus_ops.recipe.reading import ReadSettings
 
 _ARTIFACT = r"(?:[\w-]+-)?[0-9a-f]{24}"
 _SURELY_OF_A_STORE = re.compile(
@@ -23,9 +24,9 @@ class MemberChoice:
     Without it, such members are passed over.
     """
 
-    def __init__(self, all_paths: Callable[[], list[str]] | None, takes_any_name: bool) -> None:
+    def __init__(self, all_paths: Callable[[], list[str]] | None, settings: ReadSettings) -> None:
         self._all_paths = all_paths
-        self._takes_any_name = takes_any_name
+        self._settings = settings
 
     def reason_to_pass_over(self, path: str) -> str | None:
         if _SURELY_OF_A_STORE.match(path):
@@ -33,18 +34,19 @@ class MemberChoice:
         if reason := self._reason_by_name(path):
             return reason
         may_be_of_store = _PERHAPS_OF_A_STORE.search(path)
-        if not may_be_of_store and not may_be_other_split(path):
+        is_wanted_split = self._settings.every_split or not may_be_other_split(path)
+        if is_wanted_split and not may_be_of_store:
             return None
         if self._all_paths is None:
             return "perhaps no training data"
         if may_be_of_store and path.startswith(self._stores):
             return _STORE
-        return self._other_splits.get(path)
+        return None if is_wanted_split else self._other_splits.get(path)
 
     def _reason_by_name(self, path: str) -> str | None:
         if reason := _clutter_along(path):
             return reason
-        if not self._takes_any_name and format_of(path) is None:
+        if not self._settings.format and format_of(path) is None:
             return "its name tells no format: set the source's format to read it"
         return None
 

@@ -17,6 +17,8 @@ _SPLIT_BY_WORD = {
 }
 _ANY_SPLIT_WORD = re.compile("train|val|dev|test", re.IGNORECASE)
 _WORD = re.compile(r"[0-9a-f]{8,}(?![a-z])|([^\W\d_]+)")  # a hash is no word
+_GLUED_SPLIT = re.compile(f"({'|'.join(_SPLIT_BY_WORD)})(?=set|data|split)")
+_HUB_SHARD = re.compile(r"-\d{5}-of-\d{5}")
 _FILLER = {"of", "part", "shard", "chunk", "split", "set", "data", "dataset", "v", "snappy"}
 _CODE = re.compile(r"\.(py|ipynb|sh|[jt]sx?|java|kt|scala|go|rs|rb|php|lua|cs|cc|cpp|cu|hpp|[chr])$", re.IGNORECASE)
 _NO_SPLIT = re.compile(r"\.(md|rst|html|log|ya?ml|toml|cfg|ini|png|jpg|pdf)$", re.IGNORECASE)
@@ -77,11 +79,14 @@ def _mark_of(name: str, is_file: bool) -> _Mark | None:
         name = name.lower().removesuffix(compression_suffix)
         if kind:
             name = name.removesuffix(format_suffix) if name.endswith(format_suffix) else name.rpartition(".")[0]
-    words = [word for word in _WORD.findall(name.lower()) if word and word not in _FILLER]
+    spaced = _GLUED_SPLIT.sub(r"\1 ", name.lower())
+    words = [word for word in _WORD.findall(spaced) if word and word not in _FILLER]
     found = [at for at, word in enumerate(words) if word in _SPLIT_BY_WORD]
     if len({_SPLIT_BY_WORD[words[at]] == "train" for at in found}) != 1:
         return None
     first = found[0]
+    if first == 0 and _HUB_SHARD.search(name):  # as in test_gen-00000-of-00001, whatever follows names the split
+        words = words[:1]
     after = tuple(word for word in words[first:] if word not in _SPLIT_BY_WORD)
     return _Mark(_SPLIT_BY_WORD[words[first]], tuple(words[:first]), after, kind not in (None, "text"))
 
@@ -116,5 +121,7 @@ def _belong_together(other: _Mark, train: _Mark) -> bool:
     if other.holds_rows and (train.is_bare or (other.is_bare and train.holds_rows)):
         return True
     if other.before != train.before:
-        return False
+        # As in Stories-valid beside StoriesV2-GPT4-train.
+        is_version = other.before and "".join(train.before).startswith("".join(other.before))
+        return bool(is_version) and not other.after and not train.after
     return (other.holds_rows and bool(other.before)) or (not train.after and len(other.after) == 1)

@@ -17,6 +17,7 @@ END_OF_TEXT = "<|endoftext|>"
 class ReadSettings(Section, frozen=True, kw_only=True):
     text_field: str = "text"
     format: str | None = None
+    every_split: bool = False  # also read test and validation splits that lie beside a train split
     encoding: str = "utf-8"
     separator: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     quoting: str | None = None

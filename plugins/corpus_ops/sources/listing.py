@@ -23,7 +23,7 @@ def list_source(
     store: str | None = None,
     patience: Patience = PATIENCE,
     *,
-    every_split: bool = False,
+    wants_url_lists: bool = False,
 ) -> Listing:
     """The files of the undated drop and of the drops within `dates`, at every address that is not closed."""
     listing = Listing()
@@ -34,8 +34,8 @@ def list_source(
         if DATE in "/".join(address.split("/")[:3]) and scheme_of(address):
             raise SettingsError(f"source {source.name}: {DATE} must stand in the path, after the bucket or host")
         tree = _open_tree(source, address, credentials, patience)
-        found = Walk(tree, source, dates, store=store, patience=patience, every_split=every_split).run(address)
-        if scheme_of(address) == "hf" and not every_split and not source.url_list:
+        found = Walk(tree, source, dates, store=store, patience=patience, wants_url_lists=wants_url_lists).run(address)
+        if scheme_of(address) == "hf" and (source.config or not source.every_split) and not source.url_list:
             _follow_configs(found, source, address, credentials, patience)
         listing.add(found)
     if source.url_list:

@@ -47,13 +47,13 @@ class Walk:
         *,
         store: str | None = None,
         patience: Patience = PATIENCE,
-        every_split: bool = False,
+        wants_url_lists: bool = False,
     ) -> None:
         self._tree = tree
         self._source = source
         self._dates = dates
         self._patience = patience
-        self._every_split = every_split
+        self._wants_url_lists = wants_url_lists or source.url_list
         self._names_in: dict[str, set[str]] = {}  # of the folders that were listed whole
         self._store = store and tree.real_path(store.rstrip("/"))
         self._files: dict[str, SourceFile] = {}
@@ -90,7 +90,7 @@ class Walk:
 
     def _pass_over_other_splits(self) -> None:
         start = len(self._base.path) + 1
-        reasons = {} if self._every_split else other_splits(path[start:] for path in self._files)
+        reasons = {} if self._source.every_split else other_splits(path[start:] for path in self._files)
         for path, reason in reasons.items():
             self._passed_over[redact(self._files.pop(f"{self._base.path}/{path}").uri)] = reason
 
@@ -193,7 +193,7 @@ class Walk:
             self._files[path] = SourceFile(drop, name, path, entry.size, entry.version, variant=variant)
 
     def _why_no_data(self, entry: Entry) -> str | None:
-        if reason := clutter_reason(entry.name, entry.kind == "folder", wants_url_lists=self._source.url_list):
+        if reason := clutter_reason(entry.name, entry.kind == "folder", wants_url_lists=self._wants_url_lists):
             return reason
         if entry.kind == "folder" or self._source.format or self._source.url_list or format_of(entry.name):
             return None

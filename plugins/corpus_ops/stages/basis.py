@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from corpus_ops.basics.addresses import is_url
-from corpus_ops.basics.redaction import redact
+from corpus_ops.basics.redaction import redact, without_named_secrets
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.recipe import Recipe
 from corpus_ops.stages.outside import logged_inputs
@@ -31,6 +31,9 @@ MACHINE_SETTINGS = (
 def public_settings(recipe: Recipe) -> dict[str, Any]:
     """The settings that shape the corpus, without secrets."""
     settings = msgspec.to_builtins(recipe, enc_hook=lambda function: "a Python function")
+    for step in settings["steps"]:
+        if "options" in step:
+            step["options"] = without_named_secrets(step["options"])
     return {name: _without_secrets(value) for name, value in settings.items() if name not in MACHINE_SETTINGS}
 
 

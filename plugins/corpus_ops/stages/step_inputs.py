@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 from corpus_ops.basics.compression import compression_of
+from corpus_ops.basics.phrases import some_of
 from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.recipe import Source
@@ -116,7 +117,7 @@ def _files_of(run: Run, wanted: WholeFile | Lines | Items) -> tuple[Source, list
             _from_hub(wanted.uri) if wanted.uri.startswith("hf://") and "//datasets/" not in wanted.uri else wanted.uri
         )
         return Source(name="model", uri=uri, sha256=wanted.sha256), [SourceFile("", file_name_in(uri), uri)]
-    reading = wanted.reading if isinstance(wanted, Items) else {"format": "lines"}
+    reading = {"every_split": True, **(wanted.reading if isinstance(wanted, Items) else {"format": "lines"})}
     try:
         source = msgspec.convert({"name": "input", "uri": wanted.uris, "conn_id": wanted.conn_id, **reading}, Source)
     except msgspec.ValidationError as error:
@@ -125,10 +126,12 @@ def _files_of(run: Run, wanted: WholeFile | Lines | Items) -> tuple[Source, list
     for uri in wanted.uris:
         one = msgspec.structs.replace(source, uri=uri)
         credentials = run.request.credentials_for(wanted.conn_id)
-        listing = list_source(one, credentials, Dates(), run.store.root, every_split=True)
+        listing = list_source(one, credentials, Dates(), run.store.root, wants_url_lists=isinstance(wanted, Lines))
         if listing.broken or not listing.files:
             cause = "; ".join(listing.broken.values()) or "there is no file that can be read"
             raise InputError(f"a step needs {redact(uri)}: {cause}")
+        if passed_over := [f"{path} ({reason})" for path, reason in listing.passed_over]:
+            run.notes.notice(f"Of the files that a step reads, these are passed over: {some_of(passed_over)}.")
         files += listing.files
     return source, files
 

@@ -1,13 +1,14 @@
 """Takes a batch of documents through the steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from corpus_ops.basics.digests import Words, digests_of, text_digests
-from corpus_ops.steps.candidates import Candidates
+from corpus_ops.steps.candidates import Candidates, DocumentFailure
 from corpus_ops.steps.contract import Measure, Measures, Rule, Step
 from corpus_ops.texts import Texts, offsets_of
 
@@ -15,15 +16,6 @@ NO_RULE = -1
 Rows = NDArray[np.intp]
 # Takes a measure, the documents and a key for each. It measures only those whose key it has not met.
 Remember = Callable[[Measure, Candidates, Words], Measures]
-
-
-class DocumentFailure(Exception):
-    """A step failed on the document `row` of those that it was given."""
-
-    def __init__(self, row: int, cause: str) -> None:
-        super().__init__(row, cause)
-        self.row = row
-        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -66,17 +58,16 @@ class Application:
         step = prepared.step
         if step.reads_meta and prepared.remember:
             self._documents = self._documents.with_scores_in_meta()
-        chosen = self._chosen(step)
+        with self._blaming(step, self._rows):
+            chosen = self._chosen(step)
         self.seen.append(len(chosen))
         self.rewritten.append(0)
         if not len(chosen):
             return
         documents = self._documents.take(chosen)
         rows = self._rows[chosen]
-        try:
+        with self._blaming(step, rows):
             measures = self._measure(prepared, documents, rows)
-        except DocumentFailure as failure:
-            raise DocumentFailure(int(rows[failure.row]), f"the step {step.reason} {failure.cause}") from None
         if measures.judged is not None:
             self.seen[-1] = int(measures.judged.sum())
         for number, rule in enumerate(prepared.rules, first_rule):
@@ -89,6 +80,14 @@ class Application:
                     zip(rows[failed].tolist(), (measures.details[each] for each in failed), strict=True)
                 )
         self._take_effect(step, measures, documents, chosen)
+
+    @staticmethod
+    @contextmanager
+    def _blaming(step: Step, rows: Rows) -> Iterator[None]:
+        try:
+            yield
+        except DocumentFailure as failure:
+            raise DocumentFailure(int(rows[failure.row]), f"the step {step.reason} {failure.cause}") from None
 
     def _chosen(self, step: Step) -> Rows:
         if not step.languages:

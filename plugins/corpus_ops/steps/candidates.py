@@ -16,6 +16,15 @@ _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _encode = msgspec.json.Encoder().encode
 
 
+class DocumentFailure(Exception):
+    """A step failed on the document `row` of those that it was given."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row = row
+        self.cause = cause
+
+
 @dataclass(frozen=True)
 class Candidates:
     text: Texts
@@ -34,7 +43,12 @@ class Candidates:
     def values_of(self, name: str) -> list[Any]:
         """Each document's score or metadata field of that name, or None. Dots lead into nested objects."""
         values = self.scores[name].tolist() if name in self.scores else [None] * len(self)
-        return [_look_up(parse_meta(self.meta[row]), name) if each is None else each for row, each in enumerate(values)]
+        for row in (row for row, value in enumerate(values) if value is None):
+            try:
+                values[row] = _look_up(parse_meta(self.meta[row]), name)
+            except ValueError as error:
+                raise DocumentFailure(row, f"cannot read the metadata: {str(error).partition(';')[0]}") from None
+        return values
 
     def with_scores_in_meta(self) -> "Candidates":
         if not self.scores:
@@ -50,6 +64,14 @@ class Candidates:
 def parse_meta(meta: bytes) -> Any:
     """Metadata is kept as it was written, and ujson also reads its NaN and lone surrogates."""
     return ujson.loads(meta)
+
+
+def members_of(meta: bytes) -> dict[str, msgspec.Raw]:
+    """Each as it was written. There are none unless `meta` is an object in strict JSON."""
+    try:
+        return _members(meta)
+    except msgspec.DecodeError:
+        return {}
 
 
 def _look_up(value: Any, name: str) -> Any:
@@ -72,9 +94,19 @@ def _merged(meta: bytes, scores: dict[str, Any]) -> bytes:
     if not meta.startswith(b"{"):
         return _encode({"meta": msgspec.Raw(meta), **scores})
     if any(_encode(name) in meta for name in scores):
-        try:
-            return _encode(_members(meta) | scores)
-        except msgspec.DecodeError:
-            return ujson.dumps(parse_meta(meta) | scores).encode()
-    members = meta[1:-1].strip()
-    return b"{" + members + (b"," if members else b"") + _encode(scores)[1:]
+        if members := members_of(meta):
+            return _encode(_with_scores(members, {name: msgspec.Raw(_encode(each)) for name, each in scores.items()}))
+        return ujson.dumps(_with_scores(parse_meta(meta), scores)).encode()
+    inner = meta[1:-1].strip()
+    return b"{" + inner + (b"," if inner else b"") + _encode(scores)[1:]
+
+
+def _with_scores(members: dict[str, Any], scores: dict[str, Any]) -> dict[str, Any]:
+    """A value that a score replaces stays under another name."""
+    for name, score in scores.items():
+        if name in members and members[name] != score:
+            free = name
+            while free in members:
+                free = f"original_{free}"
+            members[free] = members[name]
+    return members | scores

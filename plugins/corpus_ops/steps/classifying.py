@@ -2,22 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from msgspec import Meta, structs
 
-from corpus_ops.basics.addresses import anchored
+from corpus_ops.basics.addresses import anchored, is_url
 from corpus_ops.errors import SettingsError
 from corpus_ops.steps.contract import Measure, Measures, Rule, Step, at_least, at_most, by_detail
 from corpus_ops.steps.inputs import Input, Loaded, WholeFile
 
 if TYPE_CHECKING:
     from corpus_ops.steps.candidates import Candidates
-
-
-from typing import ClassVar
-
-from corpus_ops.basics.addresses import is_url
 
 _PREFIX = "__label__"
 _DIGITS = 6

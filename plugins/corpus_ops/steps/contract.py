@@ -65,6 +65,11 @@ class Step(Section, frozen=True, kw_only=True):
     def reason(self) -> str:
         return self.name or self.use.rpartition(":")[2]
 
+    @property
+    def score_field(self) -> str | None:
+        """The field that its `scores` are named after."""
+        return None
+
     def anchored(self, folder: Path) -> Self:
         """A copy whose paths are absolute against the recipe's folder."""
         return self
@@ -91,11 +96,11 @@ class Step(Section, frozen=True, kw_only=True):
 
 
 def at_least(name: str, measures: str, limit: float, column: int = 0) -> Rule:
-    return Rule(name, measures, f"at least {limit:g}", lambda found: found.values[:, column] < limit, column)
+    return Rule(name, measures, f"at least {limit:,.15g}", lambda found: found.values[:, column] < limit, column)
 
 
 def at_most(name: str, measures: str, limit: float, column: int = 0) -> Rule:
-    return Rule(name, measures, f"at most {limit:g}", lambda found: found.values[:, column] > limit, column)
+    return Rule(name, measures, f"at most {limit:,.15g}", lambda found: found.values[:, column] > limit, column)
 
 
 def by_detail(name: str, measures: str, limit: str, fails: Callable[[str], bool]) -> Rule:

@@ -43,6 +43,7 @@ def load_steps(tables: Sequence[Any], folder: Path) -> tuple[Step, ...]:
                 step = msgspec.structs.replace(step, name=f"{step.reason}_{uses[step.reason]}")
             if check_name("the name", step.reason) in _RESERVED or step.reason in (each.reason for each in steps):
                 raise SettingsError(f"the name {step.reason} is taken: give it another `name`")
+            _refuse_shared_field(step, steps)
         except (msgspec.ValidationError, SettingsError) as error:
             cause = str(error).replace("`$.", "`").replace("Object missing", "it lacks the")
             raise SettingsError(f"step {number}: {cause}") from None
@@ -52,6 +53,15 @@ def load_steps(tables: Sequence[Any], folder: Path) -> tuple[Step, ...]:
 
 def built_in_names() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(built_in.__path__))
+
+
+def _refuse_shared_field(step: Step, earlier: list[Step]) -> None:
+    def overlap(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+        return not ours or not theirs or not set(ours).isdisjoint(theirs)
+
+    for other in (other for other in earlier if step.score_field and other.score_field == step.score_field):
+        if overlap(step.sources, other.sources) and overlap(step.languages, other.languages):
+            raise SettingsError(f"the step {other.reason} already writes {step.score_field!r}: set another `field`")
 
 
 def _load(table: Any) -> Step:

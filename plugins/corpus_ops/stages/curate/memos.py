@@ -12,8 +12,7 @@ import numpy as np
 
 from corpus_ops.basics.digests import Words
 from corpus_ops.formats.frames import compress_frame, decompress_frame
-from corpus_ops.steps.applying import DocumentFailure
-from corpus_ops.steps.candidates import Candidates
+from corpus_ops.steps.candidates import Candidates, DocumentFailure
 from corpus_ops.steps.contract import Measure, Measures
 from corpus_ops.store import layout
 from corpus_ops.store.manifests import RawFile

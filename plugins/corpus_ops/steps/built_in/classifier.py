@@ -1,15 +1,10 @@
 """Scores each document with a fastText classifier."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from corpus_ops.errors import SettingsError
-from corpus_ops.steps.contract import Measures
-
-if TYPE_CHECKING:
-    pass
-
-
 from corpus_ops.steps.classifying import Classifying
+from corpus_ops.steps.contract import Measures
 
 
 class Classifier(Classifying, frozen=True, kw_only=True):
@@ -27,6 +22,10 @@ class Classifier(Classifying, frozen=True, kw_only=True):
     @property
     def scored_label(self) -> str | None:
         return self.label
+
+    @property
+    def score_field(self) -> str:
+        return self.field
 
     def scores(self, measures: Measures) -> dict[str, list[Any]]:
         labels = {f"{self.field}_label": measures.details} if measures.details else {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import msgspec
 from msgspec import Meta, structs
 
-from corpus_ops.basics.addresses import anchored
+from corpus_ops.basics.addresses import anchored, as_tuple
 from corpus_ops.basics.phrases import some_of
 from corpus_ops.steps.contract import Measure, Measures, Rule, Step, by_detail, no_values
 from corpus_ops.steps.inputs import Built, Input, Items, Loaded
@@ -16,23 +16,29 @@ if TYPE_CHECKING:
     from corpus_ops.steps.candidates import Candidates
     from corpus_ops.texts import Texts
 
-
-from corpus_ops.basics.addresses import as_tuple
+_OF_A_SOURCE = ("exclude", "config", "format", "encoding", "separator", "quoting", "columns", "rows_field", "divider")
 
 
 class Decontaminate(Step, frozen=True, kw_only=True):
     uri: str | Annotated[tuple[str, ...], Meta(min_length=1)]
     fields: Annotated[tuple[str, ...], Meta(min_length=1)] = ("text",)
     conn_id: str | None = None
+    # As in a source.
+    exclude: tuple[str, ...] | None = None
+    config: str | None = None
     format: str | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     separator: str | None = None
+    quoting: str | None = None
+    columns: tuple[str, ...] | None = None
+    rows_field: str | None = None
+    divider: str | tuple[str, ...] | None = None
 
     def anchored(self, folder: Path) -> Self:
         return structs.replace(self, uri=tuple(anchored(uri, folder) for uri in as_tuple(self.uri)))
 
     def inputs(self) -> dict[str, Input]:
-        reading = {"format": self.format, "encoding": self.encoding, "separator": self.separator}
+        reading = {name: value for name in _OF_A_SOURCE if (value := getattr(self, name)) is not None}
         return {"uri": Items(as_tuple(self.uri), self.conn_id, self.fields, reading, _build)}
 
     def measurer(self, inputs: Mapping[str, Loaded]) -> Measure:

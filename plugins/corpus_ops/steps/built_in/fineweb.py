@@ -1,7 +1,7 @@
 """FineWeb's own rules on lines."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -9,9 +9,6 @@ from corpus_ops.steps.contract import Measure, Measures
 from corpus_ops.steps.inputs import Loaded
 from corpus_ops.steps.quality import limits
 from corpus_ops.steps.rule_sets import rule_set
-
-if TYPE_CHECKING:
-    pass
 
 
 class FineWeb(rule_set(limits.FINEWEB), frozen=True, kw_only=True):  # type: ignore[misc,call-arg]

@@ -1,15 +1,11 @@
 """Gopher's rules on words, signs and lines."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from corpus_ops.steps.contract import Measure, Measures
 from corpus_ops.steps.inputs import Loaded
 from corpus_ops.steps.quality import limits
 from corpus_ops.steps.rule_sets import rule_set
-
-if TYPE_CHECKING:
-    pass
 
 
 class GopherQuality(rule_set(limits.GOPHER_QUALITY), frozen=True, kw_only=True):  # type: ignore[misc,call-arg]

@@ -1,17 +1,12 @@
 """Finds each document's language, and keeps those that are wanted."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
+from corpus_ops.steps.classifying import Classifying
 from corpus_ops.steps.contract import Measures, Rule
 from corpus_ops.steps.inputs import Input, WholeFile
-
-if TYPE_CHECKING:
-    pass
-
-
-from corpus_ops.steps.classifying import Classifying
 
 MAKERS_MODEL = "https://dl.fbaipublicfiles.com/fasttext/supervised-models/lid.176.ftz"
 _MAKERS_SHA256 = "8f3472cfe8738a7b6099e8e999c3cbfae0dcd15696aac7d7738a8039db603e83"

@@ -1,17 +1,13 @@
 """Limits on the characters and words of a text."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.steps.contract import Measure, Measures, Rule, Step, at_least, at_most
 from corpus_ops.steps.inputs import Loaded
-
-if TYPE_CHECKING:
-    pass
-
 
 _Count = Annotated[int, Meta(ge=0)] | None
 

@@ -1,16 +1,10 @@
 """Replaces personal data and secrets with fixed stand-ins."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from corpus_ops.errors import SettingsError
 from corpus_ops.steps.contract import Measure, Measures, Step, no_values
 from corpus_ops.steps.inputs import Loaded
-
-if TYPE_CHECKING:
-    pass
-
-
 from corpus_ops.steps.masking import DEFAULT_KINDS, KINDS, mask
 
 

@@ -6,16 +6,13 @@ from typing import TYPE_CHECKING, Self
 
 from msgspec import structs
 
-from corpus_ops.basics.addresses import anchored
+from corpus_ops.basics.addresses import anchored, as_tuple
 from corpus_ops.errors import SettingsError
 from corpus_ops.steps.contract import Measure, Measures, Rule, Step, by_detail, no_values
 from corpus_ops.steps.inputs import Built, Input, Lines, Loaded
 
 if TYPE_CHECKING:
     from corpus_ops.steps.candidates import Candidates
-
-
-from corpus_ops.basics.addresses import as_tuple
 
 
 class Url(Step, frozen=True, kw_only=True):
@@ -60,9 +57,11 @@ class Url(Step, frozen=True, kw_only=True):
 
 
 def _build(files: Iterable[tuple[str, Iterable[bytes]]]) -> Built:
-    from corpus_ops.steps.address_lists.lookup import build_list
+    from corpus_ops.steps.address_lists.lookup import UrlList, build_list
 
-    return Built([build_list(chunks, name) for name, chunks in files])
+    lists = [(name, build_list(chunks, name)) for name, chunks in files]
+    notices = tuple(f"The list {name} holds no domain or address." for name, part in lists if not len(UrlList(part)))
+    return Built([part for _, part in lists], notices)
 
 
 STEP = Url

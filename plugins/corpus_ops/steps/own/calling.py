@@ -11,8 +11,7 @@ import numpy as np
 import ujson
 
 from corpus_ops.errors import SettingsError
-from corpus_ops.steps.applying import DocumentFailure
-from corpus_ops.steps.candidates import Candidates, parse_meta
+from corpus_ops.steps.candidates import Candidates, DocumentFailure, members_of, parse_meta
 from corpus_ops.steps.contract import Measures
 from corpus_ops.steps.own.bundle import import_from
 from corpus_ops.texts import Texts
@@ -49,7 +48,7 @@ class Document:
     @property
     def meta(self) -> Any:
         if self._meta is _UNREAD:
-            self._meta = parse_meta(self._documents.meta[self._row])
+            self._meta = _as_object(parse_meta(self._documents.meta[self._row]))
         return self._meta
 
     @meta.setter
@@ -97,17 +96,30 @@ class Caller:
         module, _, attribute = self._step.use.partition(":")
         try:
             found: Any = getattr(import_from(self._bundle, module, self._step.folder), attribute)
+            self._refuse_shadowed_arguments(found)
             if isinstance(found, type):
                 self._call = found(**self._step.options)
                 self._batch_size = max(1, int(getattr(self._call, "batch_size", _BATCH_SIZE)))
             else:
                 inspect.signature(found).bind("a document", **self._step.options)
                 self._call = partial(found, **self._step.options)
+        except SettingsError:
+            raise
         except (Exception, SystemExit) as error:
             raise SettingsError(f"the step {self._step.use} cannot be loaded:\n{_traceback(error)}") from None
         if not callable(self._call):
             raise SettingsError(f"the class {self._step.use} needs a method __call__(self, documents)")
         return self._call
+
+    def _refuse_shadowed_arguments(self, function: Any) -> None:
+        """A key that every step takes is not passed on, though the user may have meant it for their function."""
+        parameters = inspect.signature(function).parameters
+        for key in ("version", "sources", "languages", "name"):
+            if key in parameters and key not in self._step.options and getattr(self._step, key):
+                raise SettingsError(
+                    f"the step {self._step.use} has an argument `{key}`, which is also a key of every step:"
+                    f" pass it as `options.{key}`"
+                )
 
     def _of_each(self, call: Callable[[Any], Any], documents: Candidates, rows: range) -> Any:
         for row in rows:
@@ -122,13 +134,18 @@ class Caller:
         for start in range(0, len(documents), self._batch_size):
             rows = range(start, min(start + self._batch_size, len(documents)))
             batch = [Document(documents, row) for row in rows]
+            given = list(batch)
             try:
-                answers = list(call(list(batch)))
+                answers = list(call(given))
             except (Exception, SystemExit) as error:
                 # One at a time, to find the document at fault.
                 for _ in self._of_each(lambda document: list(call([document])), documents, rows):
                     pass
                 raise DocumentFailure(start, f"raised on the batch that starts here:\n{_traceback(error)}") from None
+            if len(given) == len(batch) and given != batch:
+                raise DocumentFailure(
+                    start, "changed the order of its batch: sort a copy, and answer in the given order"
+                )
             if len(answers) != len(batch):
                 raise DocumentFailure(start, f"gave {len(answers)} answers for a batch of {len(batch)} documents")
             yield from zip(batch, answers, strict=True)
@@ -145,17 +162,35 @@ def _new_text(row: int, document: Document, answer: Any) -> bytes | None:
     return b"" if text.isspace() else text.encode(errors="replace")
 
 
+def _as_object(meta: Any) -> dict[str, Any]:
+    if isinstance(meta, dict):
+        return meta
+    return {} if meta is None else {"meta": meta}
+
+
 def _new_meta(row: int, document: Document, before: bytes) -> bytes | None:
-    """None if it is unchanged, so that it stays as it was written."""
+    """None if it is unchanged. What is unchanged stays as it was written, to the last digit."""
+    old = _as_object(parse_meta(before))
     try:
         written = _written(document.meta)
+        if written == _written(old):
+            return None
+        if not isinstance(document.meta, dict) or not (members := members_of(before)):
+            return written
+        parts = [
+            _written(name) + b":" + bytes(members[name])
+            if name in members and _written(value) == _written(old[name])
+            else _written({name: value})[1:-1]
+            for name, value in document.meta.items()
+        ]
     except (TypeError, ValueError, OverflowError, AttributeError) as error:
         raise DocumentFailure(row, f"put something into the metadata that JSON cannot hold: {error}") from None
-    return None if written == _written(parse_meta(before)) else written.encode(errors="backslashreplace")
+    return b"{" + b",".join(parts) + b"}"
 
 
-def _written(meta: Any) -> str:
-    return ujson.dumps(meta, ensure_ascii=False, escape_forward_slashes=False, default=lambda value: value.tolist())
+def _written(meta: Any) -> bytes:
+    text = ujson.dumps(meta, ensure_ascii=False, escape_forward_slashes=False, default=lambda value: value.tolist())
+    return text.encode(errors="backslashreplace")
 
 
 def _traceback(error: BaseException) -> str:
