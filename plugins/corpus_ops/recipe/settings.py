@@ -59,7 +59,8 @@ class Source(ReadSettings, frozen=True, kw_only=True):
         addresses = tuple(anchored(address, folder) for address in self.addresses)
         closed = self.closed
         if not isinstance(closed, bool):
-            closed = tuple(anchored(address, folder) for address in closed)
+            as_shown = {redact(address): address for address in addresses}
+            closed = tuple(as_shown.get(address) or anchored(address, folder) for address in closed)
             if strangers := [redact(address) for address in closed if address not in addresses]:
                 raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
         are_path_lists = self.format in (None, *WEB_FORMATS) and all(map(is_path_list, addresses))

@@ -46,7 +46,7 @@ def basis_of(run: Run, lookups: Mapping[str, str | None]) -> str:
     log = run.log
     revisions = {folder: kind.revision for folder, kind in KINDS.items() if kind.revision > 1}
     revisions |= {step.use: step.revision for step in run.recipe.steps if step.revision > 1}
-    state = log.file_lists, len(log.forgettings), log.seed, log.repairs
+    state = log.file_lists, log.own_lists, len(log.forgettings), log.seed, log.repairs
     return key_of(settings_key(run.recipe), dict(lookups), state, revisions)
 
 

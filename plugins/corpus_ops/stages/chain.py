@@ -4,7 +4,7 @@ import importlib
 import time
 from collections import Counter
 
-from corpus_ops.errors import BrokenPromise, DamagedFile, ScratchLost
+from corpus_ops.errors import BrokenPromise, DamagedFile, InputError, ScratchLost
 from corpus_ops.stages.basis import current_basis
 from corpus_ops.stages.request import STAGES
 from corpus_ops.stages.results import Downloaded, Outdated, Result, basis_of_result
@@ -12,6 +12,7 @@ from corpus_ops.stages.run import Run
 from corpus_ops.store import claims, layout
 
 _MOST_SCRATCH_LOSSES = 10
+_MOST_IDLE_RESTARTS = 10
 
 
 def build(run: Run, target: str, result: Result | None) -> Result:
@@ -19,10 +20,15 @@ def build(run: Run, target: str, result: Result | None) -> Result:
     if result and STAGES.index(result.stage) >= STAGES.index(target):
         result = None
     losses = Counter[str]()
+    restarts = Counter[int]()
     while result is None or result.stage != target:
         try:
             result = _run_next_stage(run, result)
         except Outdated as outdated:
+            # Each other run that outdates this one adds to the log.
+            restarts[len(run.log.entries)] += 1
+            if restarts[len(run.log.entries)] > _MOST_IDLE_RESTARTS:
+                raise InputError("the run finds no state of its sources that agrees with the corpus's log") from None
             result = outdated.result
         except ScratchLost as lost:
             # A run that publishes beside this one removes its scratch, and a power cut can tear it.

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from corpus_ops.basics.names import LATEST
 from corpus_ops.basics.redaction import redact
 from corpus_ops.sources.identity import address_of, variant_of
 from corpus_ops.stages.results import Outdated
@@ -45,7 +46,11 @@ def append_changes(run: Run, changes: list[Change]) -> bool:
     mended = run.log.damaged.intersection(change.after.file.blob for change in changes if change.is_fetched)
     if not mended and file_lists.items() <= run.log.file_lists.items():
         return True
-    return run.log.append(Intake(run.request.tag, file_lists, fresh_blobs=sorted(mended)))
+    own_lists = {}
+    for drop in sorted(drops) if run.request.tag != LATEST else ():
+        of_latest = {file for _, file in run.log.files_in(filter(None, [run.log.latest_lists.get(drop)]))}
+        own_lists[drop] = commit_file_list(run.store, drop, set(by_drop[drop]) - of_latest)
+    return run.log.append(Intake(run.request.tag, file_lists, sorted(mended), own_lists))
 
 
 def record_setup(run: Run) -> None:
@@ -54,10 +59,15 @@ def record_setup(run: Run) -> None:
     while True:
         before = run.log.setup
         all_addresses = (before.addresses if before else {}) | addresses
-        if before and (before.store, before.addresses, before.keep_days) == (
-            redact(run.store.root),
-            all_addresses,
-            run.recipe.keep_days,
+        if (
+            before
+            and before.tag == run.request.tag
+            and (before.store, before.addresses, before.keep_days)
+            == (
+                redact(run.store.root),
+                all_addresses,
+                run.recipe.keep_days,
+            )
         ):
             return
         run.log.append(Setup(run.request.tag, redact(run.store.root), all_addresses, run.recipe.keep_days))

@@ -25,13 +25,10 @@ class Selected(NamedTuple):
 def select(sources: Sequence[Source], held: list[Held]) -> list[Selected]:
     """Within each drop, in the order in which the first copy wins: by source, address and name.
 
-    A source also selects among the files of sources that have left the recipe, so that renaming one loses nothing.
+    A source also selects among the files that others have taken in, so that renaming or splitting one loses nothing.
     """
-    names = {source.name for source in sources}
-    by_source = defaultdict(list)
-    for each in (each for each in held if each.file.is_meant):
-        by_source[each.file.source if each.file.source in names else None].append(each)
-    matches = {source.name: list(_matches(source, by_source[source.name], by_source[None])) for source in sources}
+    known = _Known(held)
+    matches = {source.name: list(_matches(source, known)) for source in sources}
 
     # Of sources that would read a file alike, the one that has taken it in keeps it, or else the first.
     owners: dict[object, Selected] = {}
@@ -45,26 +42,37 @@ def select(sources: Sequence[Source], held: list[Held]) -> list[Selected]:
     return list(_named_apart(match for source in sources for match in matches[source.name] if id(match) in chosen))
 
 
-def _matches(source: Source, own: list[Held], orphans: list[Held]) -> Iterator[Selected]:
-    if source.url_list:
-        # Store format 1 did not record a file's list.
-        candidates = [each for each in own if each.file.listed_in != ""]
-        candidates += [each for each in orphans if each.file.listed_in]
-    else:
-        candidates = [each for each in (*own, *orphans) if not each.file.listed_in]
-    by_uri = defaultdict(list)
-    for each in candidates:
-        by_uri[(each.file.listed_in or "") if source.url_list else each.file.uri].append(each)
-    tree = KnownTree(filter(None, by_uri), (each.drop for each in candidates))
+class _Known:
+    """The files in the log, by their own address or by that of the list that named them."""
+
+    def __init__(self, held: list[Held]) -> None:
+        self.taken = {(each.file.source, each.file.address) for each in held}
+        self.by_uri: defaultdict[str, list[Held]] = defaultdict(list)
+        # Store format 1 did not record a file's list, so its files are under "".
+        self.by_list: defaultdict[str, list[Held]] = defaultdict(list)
+        for each in (each for each in held if each.file.is_meant):
+            if not each.file.listed_in:
+                self.by_uri[each.file.uri].append(each)
+            if each.file.listed_in != "":
+                self.by_list[each.file.listed_in or ""].append(each)
+        drops = {each.drop for each in held}
+        self.files = KnownTree(self.by_uri, drops)
+        self.lists = KnownTree(filter(None, self.by_list), drops)
+
+
+def _matches(source: Source, known: _Known) -> Iterator[Selected]:
+    tree, by_uri = (known.lists, known.by_list) if source.url_list else (known.files, known.by_uri)
+    of_unknown_lists = [each for each in known.by_list[""] if each.file.source == source.name and source.url_list]
     for address in source.addresses:
         found = [
             _placed(source, address, each, file.drop, file.name)
             for file in tree.select(source, address)
             # A file that was taken in under two dates counts as the one that it has now.
             for each in sorted(by_uri[file.uri], key=lambda each: each.drop != file.drop)
+            if each.file.source == source.name or (source.name, each.file.address) not in known.taken
         ]
-        if source.url_list:
-            found += [_placed(source, address, each, each.drop, "") for each in by_uri.pop("", [])]
+        found += [_placed(source, address, each, each.drop, "") for each in of_unknown_lists]
+        of_unknown_lists = []
         yield from sorted(filter(None, found), key=lambda match: (match.placed.file.name, match.placed.file.address))
 
 

@@ -20,6 +20,8 @@ class Intake(_Entry, frozen=True):
     file_lists: dict[str, str] = field(name="listings")  # by drop; each holds all the files of its drop
     # Blobs that were written anew, and so are whole. Only entries of store format 1 lack the field.
     fresh_blobs: list[str] | None = None
+    # For a tag, by drop: the files that `latest` lacks. They stay the tag's when `latest` changes the drop.
+    own_lists: dict[str, str] = field(default_factory=dict)
 
 
 class Setup(_Entry, frozen=True):

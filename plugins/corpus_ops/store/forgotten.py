@@ -16,7 +16,7 @@ class Forgotten:
         if named := [entry for entry in log.forgettings if entry.names and not entry.addresses]:
             entries += self._with_addresses(log, named)
         self._addresses = {(entry.drop, address) for entry in entries for address in entry.addresses}
-        self._contents = {sha256 for entry in entries for sha256 in entry.contents}
+        self._contents = {sha256 for entry in (*log.forgettings, *entries) for sha256 in entry.contents}
 
     def __contains__(self, held: Held) -> bool:
         drop, file = held
@@ -50,10 +50,13 @@ class Forgotten:
 
 def forgetting_of(versions: list[Held], staying: Iterable[Held]) -> Forgetting:
     """The entry for one file, as each source and tag holds it. An equal file that stays is not taken with it."""
-    contents = {each.file.sha256 for each in versions} - {each.file.sha256 for each in staying}
     return Forgetting(
         drop=versions[0].drop,
         names=sorted({(each.file.source, each.file.name) for each in versions}),
         addresses=[versions[0].file.address],
-        contents=sorted(contents),
+        contents=contents_of(versions, staying),
     )
+
+
+def contents_of(leaving: Iterable[Held], staying: Iterable[Held]) -> list[str]:
+    return sorted({each.file.sha256 for each in leaving if each.file.size} - {each.file.sha256 for each in staying})

@@ -36,6 +36,8 @@ class Log:
         self.entries: list[Entry] = []
         self.file_lists: dict[str, str] = {}  # by drop
         self.first_format_lists: dict[str, str] = {}  # the same, as store format 1 left them
+        self.latest_lists: dict[str, str] = {}  # the same, as `latest` has them
+        self.own_lists: dict[str, str] = {}  # the same, with only the files that this tag has added to those
         self.setups: dict[str, Setup] = {}  # by tag
         self.lookups: dict[str, Lookup] = {}  # by input
         self.seed: int | None = None
@@ -87,7 +89,8 @@ class Log:
     def held(self) -> list[Held]:
         """All files that this tag has taken in, the forgotten ones too."""
         # Store format 1 could hold one address under two names.
-        return list({each.identity: each for each in self.files_in(self.file_lists.values())}.values())
+        files = self.files_in([*self.own_lists.values(), *self.file_lists.values()])
+        return list({each.identity: each for each in files}.values())
 
     def files_in(self, file_lists: Iterable[str]) -> list[Held]:
         file_lists = list(file_lists)
@@ -97,12 +100,14 @@ class Log:
 
     def lists_of_any_tag(self, *, first_format: bool = False) -> list[str]:
         by_drop: dict[str, dict[str, str]] = {}
+        own_lists: dict[tuple[str, str], str] = {}
         for entry in self.entries:
             if isinstance(entry, Intake) and (entry.fresh_blobs is None or not first_format):
+                own_lists |= {(entry.tag, drop): file_list for drop, file_list in entry.own_lists.items()}
                 for drop, file_list in entry.file_lists.items():
                     # A later entry of `latest` replaces those of all branches.
                     by_drop[drop] = ({} if entry.tag == LATEST else by_drop.get(drop, {})) | {entry.tag: file_list}
-        return [file_list for by_tag in by_drop.values() for file_list in by_tag.values()]
+        return [*(file_list for by_tag in by_drop.values() for file_list in by_tag.values()), *own_lists.values()]
 
     def _read(self, path: str) -> Entry:
         try:
@@ -123,6 +128,8 @@ class Log:
                 self.damaged.difference_update(entry.fresh_blobs or ())
                 if entry.tag in (LATEST, self.tag):
                     self.file_lists.update(entry.file_lists)
+                    self.own_lists.update(entry.own_lists)
+                    self.latest_lists.update(entry.file_lists if entry.tag == LATEST else {})
                     if entry.fresh_blobs is None:
                         self.first_format_lists.update(entry.file_lists)
             case Setup():

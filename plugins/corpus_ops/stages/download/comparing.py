@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 
 from corpus_ops.basics.redaction import redact
+from corpus_ops.formats.detection import suffixes_of
 from corpus_ops.recipe import Source
 from corpus_ops.recipe.reading import read_settings
 from corpus_ops.sources.files import Listing, SourceFile
+from corpus_ops.sources.identity import variant_of
 from corpus_ops.stages.download.copy_job import described, fits
 from corpus_ops.stages.download.copying import Wanted
 from corpus_ops.stages.run import Run
@@ -29,6 +31,7 @@ def compare(
     of_forgotten_drops = {
         each.file.address for each in held if each.drop in forgotten.drops and not each.file.listed_in
     }
+    forgotten_stems = {(each.drop, _stem(each.file.uri)) for each in held if each in forgotten}
     # A file that overlapping sources would read alike belongs to the one that has taken it in, or else to the first.
     settings = {source.name: read_settings(source) for source in run.recipe.sources}
     owners = {(drop, file.address, settings[file.source]): file.source for (drop, file), _, _ in selected}
@@ -47,15 +50,24 @@ def compare(
                 result.passed_over.append((redact(file.uri), "forgotten"))
             elif owner != source.name:
                 result.passed_over.append((redact(file.uri), f"source {owner} has it too"))
-            elif before and before in forgotten and _is_unchanged(before, file, source):
+            elif before in forgotten if before else _is_another_form(file, forgotten_stems):
                 result.passed_over.append((redact(file.uri), "forgotten"))
-            elif before and (before.file.blob in run.log.damaged or before in forgotten):
+            elif before and before.file.blob in run.log.damaged:
                 result.wanted.append(Wanted(source, file, None))
                 result.befores.append(before)
             elif not (before and _is_unchanged(before, file, source)):
                 result.wanted.append(Wanted(source, file, before.file if before else None))
                 result.befores.append(before)
     return result
+
+
+def _is_another_form(file: SourceFile, stems: set[tuple[str, str]]) -> bool:
+    """Whether a new file's address differs from a known one only in its compression or its login."""
+    return bool(stems) and (file.drop, _stem(redact(file.uri))) in stems and not variant_of(file.uri, from_list=False)
+
+
+def _stem(uri: str) -> str:
+    return uri.removesuffix(suffixes_of(uri)[1])
 
 
 def _is_unchanged(before: Held, file: SourceFile, source: Source) -> bool:

@@ -2,13 +2,13 @@
 
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from corpus_ops.basics.addresses import is_url
 from corpus_ops.basics.redaction import redact
-from corpus_ops.recipe import Source
 from corpus_ops.stages.changes import Change
 from corpus_ops.stages.run import Run
 from corpus_ops.store.log import Held
@@ -19,9 +19,14 @@ def relocations(run: Run, held: list[Held]) -> list[Change]:
     if not run.store.is_local or (setup and setup.store == redact(run.store.root)):
         return []
     changes = []
-    for source in run.recipe.sources:
-        own = [each for each in held if each.file.source == source.name]
-        moves = dict(filter(None, (_move_of(run, source, address, own) for address in source.addresses)))
+    by_source = defaultdict(list)
+    for each in held:
+        by_source[each.file.source].append(each)
+    for name, own in by_source.items():
+        # A source that the recipe no longer names may have been renamed.
+        sources = [source for source in run.recipe.sources if source.name == name] or run.recipe.sources
+        addresses = [address for source in sources for address in source.addresses]
+        moves = dict(filter(None, (_move_of(run, name, address, own) for address in addresses)))
         for each in own:
             file = replace(each.file, uri=_moved(each.file.uri, moves))
             if file.listed_in:
@@ -36,7 +41,7 @@ def fixed_part(address: str) -> str:
     return re.sub(r"/[^/]*(\*|\{date\}).*", "", redact(address))
 
 
-def _move_of(run: Run, source: Source, address: str, own: list[Held]) -> tuple[str, str] | None:
+def _move_of(run: Run, source: str, address: str, own: list[Held]) -> tuple[str, str] | None:
     """The old and the new place of the folder that holds both the store and the address, if both have moved."""
     if is_url(address):
         return None
@@ -44,17 +49,21 @@ def _move_of(run: Run, source: Source, address: str, own: list[Held]) -> tuple[s
     home = os.path.commonpath([root, fixed_part(address)]).rstrip("/")
     if setup := run.log.setup:
         old_home = setup.store.removesuffix(root.removeprefix(home))
-        before = setup.addresses.get(source.name, [])
+        before = setup.addresses.get(source, [])
         has_moved = old_home != setup.store and old_home + shown.removeprefix(home) in before
         return (old_home, home) if has_moved else None
     # Store format 1 recorded neither its place nor the addresses, so the files must show the move.
     below_home = f"{fixed_part(address).removeprefix(home)}/"
-    uris = [f"{each.file.uri}/" for each in own]
-    if below_home == "/" or any(uri.startswith(home + below_home) for uri in uris):
+    uris = [uri for each in own if not (uri := f"{each.file.uri}/").startswith(home + below_home)]
+    if below_home == "/":
         return None
     old_homes = [uri.rpartition(below_home)[0] for uri in uris if below_home in uri]
     return next(((old, home) for old in old_homes if not Path(old, below_home[1:]).is_relative_to(home + "/")), None)
 
 
 def _moved(uri: str, moves: dict[str, str]) -> str:
-    return next((new + uri.removeprefix(old) for old, new in moves.items() if uri.startswith(f"{old}/")), uri)
+    for old, new in moves.items():
+        has_arrived = new.startswith(f"{old}/") and uri.startswith(f"{new}/")
+        if uri.startswith(f"{old}/") and not has_arrived:
+            return new + uri.removeprefix(old)
+    return uri

@@ -6,6 +6,7 @@ different: the data may have moved there, or it may be other data.
 
 import json
 import os
+import re
 from collections import defaultdict
 
 from msgspec.structs import replace
@@ -58,18 +59,38 @@ def as_moves(changes: list[Change], absent: list[Held]) -> list[Change]:
     return result
 
 
+def with_forgotten_moved(changes: list[Change], forgotten: list[Held]) -> list[Change]:
+    """Where a source's data has moved, its forgotten files have too, whatever they hold now."""
+    moved = {
+        before.file.source for each in changes if (before := each.before) and before.file.uri != each.after.file.uri
+    }
+    by_name = {(each.drop, each.file.source, each.file.name): each for each in forgotten if each.file.source in moved}
+    result = []
+    for change in changes:
+        drop, file = change.after
+        if change.before is None and (before := by_name.pop((drop, file.source, file.name), None)):
+            at_new_address = replace(before.file, uri=file.uri, variant=file.variant, listed_in=file.listed_in)
+            change = Change(before, Held(drop, at_new_address), is_fetched=False)
+        result.append(change)
+    return result
+
+
 def refuse_to_lose(run: Run, source: Source, lost: list[Held], listed: list[str]) -> SettingsError:
     setup = run.log.setup
     folder = os.path.commonprefix([each.file.uri for each in lost]).rpartition("/")[0]  # noqa: RUF071 - also URLs
-    old_addresses = (setup.addresses.get(source.name) if setup else None) or [folder]
+    above_drop = folder.partition(f"/{lost[0].drop}")[0] if lost[0].drop else folder
+    old_addresses = (setup.addresses.get(source.name) if setup else None) or [above_drop]
     both = list(dict.fromkeys([*old_addresses, *map(public_address, source.addresses)]))
+    # What may be a secret was never stored, so only the user can write such an address out.
+    is_whole = not any(re.search("[#~][0-9a-f]{12}", address) for address in both)
+    uri = f"uri = {_as_toml(both)}" if is_whole else "uri = [the old one, the new one]"
     patterns = [each.file.address for each in lost]
     if not any(uri.startswith(f"{folder}/") for uri in listed):
         patterns = [f"{folder}/*"]
     return SettingsError(
         f"source {source.name} has another address, and {len(lost):,} of its files are not found there: "
         f"{some_of([each.file.address for each in lost])}. Nothing was changed. "
-        f"To keep them, list both addresses: uri = {_as_toml(both)}. "
+        f"To keep them, list both addresses: {uri}. "
         f"To let them go, give the source exclude = {_as_toml(patterns)}"
     )
 

@@ -27,7 +27,7 @@ def download(run: Run) -> Downloaded:
     _tell(run, survey)
 
     # Content that the log already has needs no reading before it enters.
-    moves = [*survey.relocations, *filter(_keeps_content, survey.changes)]
+    moves = [*survey.carried_over, *filter(_keeps_content, survey.changes)]
     while moves and not append_changes(run, moves):
         pass
     run.log.refresh()

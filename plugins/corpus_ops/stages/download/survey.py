@@ -14,11 +14,12 @@ from corpus_ops.sources.files import UNDATED, Listing
 from corpus_ops.sources.listing import list_source
 from corpus_ops.stages.changes import Change, applied
 from corpus_ops.stages.download import absence
+from corpus_ops.stages.download.adoption import adoptions
 from corpus_ops.stages.download.comparing import compare
 from corpus_ops.stages.download.copy_job import Failure
 from corpus_ops.stages.download.copying import Wanted, copy_files
 from corpus_ops.stages.download.relocation import relocations
-from corpus_ops.stages.download.repointing import as_moves, refuse_to_lose, stranded_files
+from corpus_ops.stages.download.repointing import as_moves, refuse_to_lose, stranded_files, with_forgotten_moved
 from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.run import Run
 from corpus_ops.stages.selection import select
@@ -32,10 +33,15 @@ class Survey:
         self._run = run
         self._sources = run.recipe.sources
         self._forgotten = Forgotten(run.log)
-        self.relocations = relocations(run, run.log.held())
-        self._held = applied(run.log.held(), self.relocations)
+        self.carried_over = relocations(run, run.log.held())
+        self._held = applied(run.log.held(), self.carried_over)
         self._selected = select(self._sources, self._held)
+        if adopted := adoptions(self._selected, self._forgotten):
+            self.carried_over = [*self.carried_over, *adopted]
+            self._held = applied(self._held, adopted)
+            self._selected = select(self._sources, self._held)
         self._with_files = {each.file.source for each in (*self._held, *(match.placed for match in self._selected))}
+        self._forgotten_elsewhere: list[Held] = []  # at an address that their source has left
         self._stranded = {source.name: self._stranded_files(source) for source in self._sources}
         self._listings = {source.name: self._list(source) for source in self._sources}
         self._broken: defaultdict[str, list[str]] = defaultdict(list)  # by drop, why it is left out
@@ -95,6 +101,7 @@ class Survey:
 
     def _stranded_files(self, source: Source) -> list[Held]:
         stranded = stranded_files(self._run, source, self._held, self._selected)
+        self._forgotten_elsewhere += [each for each in stranded if each in self._forgotten]
         return [each for each in stranded if each not in self._forgotten]
 
     def _list(self, source: Source) -> Listing:
@@ -126,6 +133,7 @@ class Survey:
     def _find_moves(self) -> None:
         """A file that was renamed, or found at the source's new address, is the same file. No other may be lost."""
         self.changes = as_moves(self.changes, [each for stranded in self._stranded.values() for each in stranded])
+        self.changes = with_forgotten_moved(self.changes, self._forgotten_elsewhere)
         vanished_by_drop = defaultdict(list)
         for each in self._vanished:
             vanished_by_drop[each.drop].append(each)
