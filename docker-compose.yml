@@ -114,6 +114,13 @@ services:
       <<: *health
       test: [CMD, airflow, jobs, check, --job-type, DagProcessorJob, --local]
 
+  triggerer:
+    <<: *airflow
+    command: [airflow, triggerer, --skip-serve-logs]
+    healthcheck:
+      <<: *health
+      test: [CMD, airflow, jobs, check, --job-type, TriggererJob, --local]
+
   # `docker compose --profile cluster up`, with `cluster = "tcp://dask-scheduler:8786"` in the recipe.
   dask-scheduler:
     <<: *image

@@ -16,7 +16,7 @@ from corpus_ops.basics.digests import (
 )
 from corpus_ops.errors import InputError
 from corpus_ops.recipe import Recipe
-from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
+from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, file_names
 from corpus_ops.store.index_rows import digest_strings
 
 
@@ -33,7 +33,8 @@ def shuffle(
     """
     seed, partitions = (value.item() if isinstance(value, np.integer) else value for value in (seed, partitions))
     seed = secrets.randbits(32) if seed is None else seed
-    Recipe.from_dict({"shuffle": {"seed": seed, "partitions": partitions, "filename": filename}})
+    Recipe.from_dict({"shuffle": {"seed": seed, "partitions": partitions}})
+    file_names(filename, partitions or 1)
     if list(frame.columns).count("text") != 1:
         raise InputError(f"the DataFrame needs one column named text, and has {list(frame.columns)}")
 
@@ -52,7 +53,7 @@ def shuffle(
     shuffled = frame.take(order)
     if "filename" in frame.columns:
         totals = len(frame), int(sizes.sum())
-        names = np.array(partition_names(filename, partitions or default_partitions(*totals)), object)
+        names = np.array(file_names(filename, partitions or default_partitions(*totals)), object)
         shuffled = shuffled.assign(filename=names[Partitioner(len(names), *totals).assign(sizes[order])])
     shuffled.attrs = {**frame.attrs, "seed": seed}
     return shuffled

@@ -44,11 +44,12 @@ def start(tmp_path, proxy, cluster):
     """Starts a run with new buckets, whose keys come from a connection that only the run is given."""
     commands = []
 
-    def start(*options, address=cluster.address, **size):
+    def start(*options, address=cluster.address, steps="", **size):
         drops = proxy.s3.new_bucket()
         for name, content in drop_files(**size).items():
             proxy.s3.put(f"{drops}/{name}", content)
         recipe = write_recipe(tmp_path / "recipe.toml", drops, conn_id="lake")
+        recipe.write_text(steps + recipe.read_text())
         env = proxy.env() | {"AIRFLOW_CONN_LAKE": json.dumps({"login": LOGIN, "password": PASSWORD})}
         arguments = "--recipe", recipe, "--store", proxy.s3.new_bucket(), "--set", "store_conn_id=lake"
         proxy.exchanges.clear()
@@ -76,6 +77,12 @@ def test_the_bytes_equal_a_local_runs_and_every_worker_takes_part(start, proxy, 
     data = [exchange for exchange in worked(proxy) if not exchange.key.endswith((".json", ".html"))]
     assert {exchange.caller for exchange in data} == set(cluster.workers)
     assert any(LOGIN in request.get("HTTP_AUTHORIZATION", "") for request in proxy.s3.requests)
+
+
+def test_the_users_step_travels_to_the_workers(start, tmp_path, local):
+    (tmp_path / "mine.py").write_text("def odd(document): return len(document.text) % 2 == 1")
+    documents = start(steps='steps = [{use = "mine:odd"}]\n').result()["documents"]
+    assert documents["read"] == local[0]["read"] > documents["dropped"]["odd"] > documents["read"] / 4
 
 
 def test_the_bytes_are_the_same_when_a_worker_is_killed_in_each_stage(start, proxy, cluster, local):

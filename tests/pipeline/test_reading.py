@@ -113,6 +113,9 @@ def test_a_dataframe_is_shuffled_like_the_pipeline(flat):
     for path in flat.partitions:
         assert shuffled["text"][shuffled["filename"] == path.rpartition("/")[2]].tolist() == texts_in([path])
     assert shuffled["n"].tolist() == shuffled.index.tolist()
+    assert set(shuffle(frame.assign(filename=""), partitions=1, filename="{index}.parquet")["filename"]) == {
+        "0.parquet"
+    }
     drawn = shuffle(frame)
     assert drawn.equals(shuffle(frame, seed=drawn.attrs["seed"]))
     assert not drawn.equals(shuffle(frame))

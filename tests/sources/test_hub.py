@@ -4,12 +4,14 @@ import io
 
 import pytest
 
+from corpus_ops import run
 from corpus_ops.errors import InputError, SettingsError, TransientError
 from corpus_ops.recipe import Source
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.sources.fetching import fetch
 from corpus_ops.sources.files import SourceFile
 from corpus_ops.sources.hub_configs import files_to_pass_over
+from support.corpora import recipe_for, texts_in
 from support.http_server import Reply
 from support.hub_server import DATA_SET, GATED
 from support.sources import CONTENT, QUICK, contents_of, download, listed
@@ -144,3 +146,10 @@ def test_a_config_cannot_be_chosen_from_a_readme_without_sound_ones(hub):
     for front_matter in ("configs: [", "configs: words"):
         with pytest.raises(InputError, match=f"cannot read the configs in {DATA_SET}/README.md"):
             passed_over(hub, f"---\n{front_matter}\n---\n")
+
+
+def test_the_corpus_follows_the_config_from_run_to_run(hub, tmp_path):
+    hub.publish({path: f"text\n{path}\n".encode() for path in PATHS} | {"README.md": SEVERAL.encode()})
+    for config, expected in (("en", "en/a.csv"), ("no", "no/deep/a.csv"), ("en", "en/a.csv")):
+        snapshot = run(recipe_for(tmp_path, sources=[{"name": "hub", "uri": DATA_SET, "config": config}], workers=1))
+        assert texts_in(snapshot.partitions) == [expected]

@@ -196,3 +196,14 @@ def test_an_argument_that_is_named_like_a_key_of_ours_is_not_lost(tmp_path, capf
     snapshot = run(recipe_with(tmp_path, code, {"use": "my_steps:sign", "options": {"name": "bob"}}))
     assert texts_in(snapshot.partitions) == ["bob"]
     assert "signing" in "".join(capfd.readouterr())
+
+
+def test_a_retry_measures_nothing_again_that_came_before_a_later_steps_fault(tmp_path):
+    write_rows(tmp_path / "drops/a.jsonl", [1, 2])
+    code = COUNTING + "\n    def flaky(document): return Path(__file__).with_name('mended').stat() is not None"
+    recipe = recipe_with(tmp_path, code, {"use": "my_steps:Scorer"}, {"use": "my_steps:flaky"})
+    with pytest.raises(StepError, match="FileNotFoundError"):
+        run(recipe)
+    (tmp_path / "mended").touch()
+    assert run(recipe).counts["kept"] == 2
+    assert calls(tmp_path) == {"loaded": 1, "1": 1, "2": 1}

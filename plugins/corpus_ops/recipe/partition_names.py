@@ -18,7 +18,20 @@ _OTHER_FORMAT = re.compile(
 
 
 def partition_names(filename: str | Callable[[int], str], count: int) -> list[str]:
-    """The file name of each partition, from a template with `{index}` or a function of the index."""
+    """The names of the files that the pipeline writes."""
+    names = file_names(filename, count)
+    for name in names:
+        suffix = _suffix_before_compression(name)
+        if _OTHER_FORMAT.fullmatch(suffix) or compression_of(f"a.{suffix}"):
+            raise SettingsError(
+                f"shuffle.filename gives {name!r}, but a partition is no .{suffix} file: it holds JSON Lines. "
+                "End the name in .jsonl, .jsonl.zst, .jsonl.gz, .jsonl.bz2 or .jsonl.xz"
+            )
+    return names
+
+
+def file_names(filename: str | Callable[[int], str], count: int) -> list[str]:
+    """A name for each partition, from a template with `{index}` or a function of the index."""
     names = [filename(index) for index in range(count)] if callable(filename) else _fill(filename, count)
     seen: set[str] = set()
     for name in names:
@@ -26,12 +39,6 @@ def partition_names(filename: str | Callable[[int], str], count: int) -> list[st
             raise SettingsError(f"shuffle.filename gives {name!r}, which is not a plain file name inside the folder")
         if len(name.encode()) > _LONGEST_FILENAME:
             raise SettingsError(f"shuffle.filename gives a name of over {_LONGEST_FILENAME} bytes")
-        suffix = _suffix_before_compression(name)
-        if _OTHER_FORMAT.fullmatch(suffix) or compression_of(f"a.{suffix}"):
-            raise SettingsError(
-                f"shuffle.filename gives {name!r}, but a partition is no .{suffix} file: it holds JSON Lines. "
-                "End the name in .jsonl, .jsonl.zst, .jsonl.gz, .jsonl.bz2 or .jsonl.xz"
-            )
         if name.casefold() in seen:
             raise SettingsError(f"shuffle.filename gives {name!r} to two partitions: put {{index}} in it")
         seen.add(name.casefold())

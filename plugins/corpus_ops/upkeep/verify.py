@@ -86,7 +86,7 @@ def repair(store: Store, log: Log, verification: Verification) -> dict[str, str]
 def _repair(store: Store, log: Log, path: str) -> str:
     artifact = layout.artifact_of(path)
     if path.startswith(f"{layout.RAW}/"):
-        return "the next run fetches it again, if its source still has it"
+        return "the next run fetches its files again; one that its source no longer has needs `corpus-ops forget`"
     if path.startswith(f"{FileList.folder}/") and artifact in log.lists_of_any_tag():
         return "cannot be rebuilt: restore it from a backup"
     if path.startswith(f"{TokenizerManifest.folder}/"):

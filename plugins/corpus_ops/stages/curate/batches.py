@@ -29,6 +29,7 @@ class Reading(NamedTuple):
     settings: ReadSettings
     stored: dict[int, StoredText]  # by their number, the files that are read from an extract
     early_steps: EarlySteps
+    memory: int
 
 
 def batches_of(store: Store, reading: Reading, context: Context) -> Iterator[Callable[[], Batches]]:
@@ -36,7 +37,7 @@ def batches_of(store: Store, reading: Reading, context: Context) -> Iterator[Cal
     total = max(1, sum(file.size for file in reading.files))
     joined: Batches = []
     joined_bytes = 0
-    for number, parsers in enumerate(_parsers_by_file(store, reading, context.memory)):
+    for number, parsers in enumerate(_parsers_by_file(store, reading)):
         file = reading.files[number]
         is_tiny = file.size < _TINY_FILE_BYTES
         joins = is_tiny or _has_small_batches(file, reading.settings)
@@ -64,7 +65,7 @@ def _has_small_batches(file: RawFile, settings: ReadSettings) -> bool:
     return by_name in ARCHIVES or (settings.format or by_name) in ("html", "warc")
 
 
-def _parsers_by_file(store: Store, reading: Reading, memory: int) -> Iterator[_Parsers]:
+def _parsers_by_file(store: Store, reading: Reading) -> Iterator[_Parsers]:
     copies = open_raw_files(store, [file for number, file in enumerate(reading.files) if number not in reading.stored])
     reader = StoredReader(store)
     for number, file in enumerate(reading.files):
@@ -72,7 +73,7 @@ def _parsers_by_file(store: Store, reading: Reading, memory: int) -> Iterator[_P
             pages = enumerate(reader.packed_batches(stored), 1)
             yield ((partial(_unpacked, page, reading.early_steps), done / stored.file.pages) for done, page in pages)
         else:
-            yield _of_copy(file, next(copies), reading.settings, memory)
+            yield _of_copy(file, next(copies), reading.settings, reading.memory)
 
 
 def _of_copy(file: RawFile, opened: IO[bytes], settings: ReadSettings, memory: int) -> _Parsers:

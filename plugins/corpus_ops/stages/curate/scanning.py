@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from corpus_ops.engine import Context
-from corpus_ops.errors import InputError
+from corpus_ops.errors import InputError, StepError
 from corpus_ops.stages.curate.batches import Reading, batches_of
 from corpus_ops.stages.curate.early_steps import EarlySteps
 from corpus_ops.stages.curate.extract_keys import HoldsPages
@@ -50,7 +50,9 @@ def scan_files(store: Store, job: ScanJob, context: Context) -> InputError | Hol
         scan = ScanWriter(store, job.scan, names, StepCounter(steps), stack) if job.scan else None
         examination = _examination(job, steps)
         early_steps = EarlySteps(store, job.run_id, job.steps)
-        batches = batches_of(store, Reading(job.files, job.settings.read, job.stored, early_steps), context)
+        # A step that rewrites holds further copies of a row, which leaves less for its reader.
+        memory = context.memory // 2 if any(each.step.rewrites for each in steps) else context.memory
+        batches = batches_of(store, Reading(job.files, job.settings.read, job.stored, early_steps, memory), context)
         pieces = context.in_order(partial(examine, examination, parse) for parse in batches)
         try:
             spill_files = list(context.in_order(_record(pieces, spill, scan, names[-1])))
@@ -58,14 +60,21 @@ def scan_files(store: Store, job: ScanJob, context: Context) -> InputError | Hol
             if job.spill:
                 store.discard(job.spill.artifact)
             return error
+        except StepError:
+            _commit_memos(steps, job.files)  # a retry need not measure again what came before the fault
+            raise
         if spill:
             spill.commit(spill_files)
         if scan:
-            memories = [each.remember for each in steps if isinstance(each.remember, Memory)]
-            memos = sorted({memo for memory in memories for memo in memory.commit(job.files)})
+            memos = _commit_memos(steps, job.files)
             extracts = sorted({each.artifact for each in job.stored.values()})
             scan.commit(libraries_for(job.settings, job.files), memos, extracts, job.earlier)
     return None
+
+
+def _commit_memos(steps: list[Prepared], files: list[RawFile]) -> list[str]:
+    memories = [each.remember for each in steps if isinstance(each.remember, Memory)]
+    return sorted({memo for memory in memories for memo in memory.commit(files)})
 
 
 def _examination(job: ScanJob, steps: list[Prepared]) -> Examination:
