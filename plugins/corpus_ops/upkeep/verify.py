@@ -20,6 +20,11 @@ from corpus_ops.store.snapshots import SnapshotManifest
 from corpus_ops.store.store import Store
 from corpus_ops.upkeep.checks import Damage, check_blob, check_files, check_partition
 
+_REMAKE_TOKENIZER = (
+    "no copy is left: the next run rebuilds it only if it has the very text or file that it was made from;"
+    " otherwise restore it from a backup, or run with --retrain"
+)
+
 
 class Verification:
     def __init__(self, store: Store, snapshot: str, engine: Engine) -> None:
@@ -32,7 +37,9 @@ class Verification:
         self.size = sum(file.size for file in self._unchecked.values()) + sum(file.size for file in source_files)
 
         jobs: list[tuple[Job[Damage], int]] = []
+        self.tokenizer: TokenizerManifest | None = None  # the snapshot's own copy of that manifest
         if isinstance(manifest := self._reach.manifests.get(snapshot), SnapshotManifest):
+            self.tokenizer = manifest.tokenizer
             if not store.has(layout.report_file(snapshot)):
                 self.damage[layout.report_file(snapshot)] = "is missing"
             jobs += self._output_jobs(snapshot, manifest)
@@ -78,30 +85,35 @@ def repair(store: Store, log: Log, verification: Verification) -> dict[str, str]
     damage = verification.damage
     for referrer in verification.makers_of_damage():
         withdraw_for_repair(store, referrer)
-    remedies = {path: _repair(store, log, path) for path in sorted(damage)}
+    remedies = {path: _repair(store, log, path, verification.tokenizer) for path in sorted(damage)}
     log.append_regardless(Repair(sorted(damage)))
     return remedies
 
 
-def _repair(store: Store, log: Log, path: str) -> str:
+def _repair(store: Store, log: Log, path: str, tokenizer: TokenizerManifest | None) -> str:
     artifact = layout.artifact_of(path)
     if path.startswith(f"{layout.RAW}/"):
         return "the next run fetches its files again; one that its source no longer has needs `corpus-ops forget`"
     if path.startswith(f"{FileList.folder}/") and artifact in log.lists_of_any_tag():
         return "cannot be rebuilt: restore it from a backup"
-    if path.startswith(f"{TokenizerManifest.folder}/"):
-        with suppress(DamagedError):
-            _restore_tokenizer_file(store, store.load(artifact, TokenizerManifest), path)
+    if tokenizer and path.startswith(f"{TokenizerManifest.folder}/"):
+        if _restore_tokenizer(store, artifact, tokenizer):
             return "restored"
+        withdraw_for_repair(store, artifact)
+        return _REMAKE_TOKENIZER
     if path != layout.report_file(artifact):
         withdraw_for_repair(store, artifact)
     return "the next run rebuilds it"
 
 
-def _restore_tokenizer_file(store: Store, tokenizer: TokenizerManifest, path: str) -> None:
-    if path == tokenizer.file.path:
-        store.write_file(path, store.read_file(tokenizer.spare))
-    elif path == tokenizer.spare.path:
-        store.write_file(path, store.read_file(tokenizer.file))
-    else:
-        write_extras(store, tokenizer, again=True)
+def _restore_tokenizer(store: Store, artifact: str, tokenizer: TokenizerManifest) -> bool:
+    """Write all of it anew from either copy of its file. False if neither is whole."""
+    for copy in tokenizer.own_files():
+        with suppress(DamagedError):
+            content = store.read_file(copy)
+            for file in tokenizer.own_files():
+                store.write_file(file.path, content)
+            write_extras(store, tokenizer, again=True)
+            store.commit(artifact, tokenizer)
+            return True
+    return False

@@ -79,7 +79,10 @@ def _make_again(run: Run, shuffled: Shuffled, pin: str) -> None:
     named_by_partitions = TokenizerManifest.artifact(pin_settings(run.recipe), shuffled.partitions)  # store format 1
     made = learn(run, shuffled, artifact=pin) if pin == named_by_partitions else _make(run, shuffled)
     if made != pin:
-        raise DamagedError(f"the pinned tokenizer {run.store.url(pin)} is lost: restore it, or run with --retrain")
+        raise DamagedError(
+            f"the pinned tokenizer {run.store.url(pin)} is lost: restore it with `corpus-ops verify --repair` "
+            "or from a backup, or run with --retrain"
+        )
 
 
 def _learns(run: Run) -> bool:
