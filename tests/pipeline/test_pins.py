@@ -18,9 +18,9 @@ from support.http_server import http_server
 ALPHABETS = ["abcdefghijklmnop", "абвгдежзиклмнопр", "αβγδεζηθικλμνξοπ", "あいうえおかきくけこさしすせそた"]
 
 
-def language(number, documents):
+def language(number, documents, letters=None):
     chance = random.Random(number)
-    words = ["".join(chance.choices(ALPHABETS[number], k=chance.randint(2, 7))) for _ in range(2000)]
+    words = ["".join(chance.choices(letters or ALPHABETS[number], k=chance.randint(2, 7))) for _ in range(2000)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
     rows = ({"text": " ".join(chance.choices(words, weights, k=100))} for _ in range(documents))
     return [json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in rows]
@@ -57,6 +57,48 @@ def test_a_source_that_cannot_be_listed_is_sampled_over_the_backfill_without_fet
         for date in DATES[1:]:
             backfilled = run(recipe, date=date)
     assert backfilled.tokens == pytest.approx(whole.tokens, rel=0.02)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.zst"])
+def test_files_sorted_by_language_are_sampled_in_every_language(tmp_path, name):
+    write_rows(tmp_path / "drops" / DATES[0] / name, language(0, 2))
+    # ASCII, since ties between the bytes of invented alphabets move the tokens of any small sample by 3%.
+    rows = [*language(1, 600, "abcdefgh"), *language(2, 600, "ijklmnop"), *language(3, 600, "qrstuvwx")]
+    write_rows(tmp_path / "drops" / DATES[1] / name, rows)
+    tokenizer = {"vocab_size": 1000, "sample": "300kB"}
+    whole = run(recipe_for(tmp_path, "whole", tokenizer=tokenizer))
+    first = run(recipe_for(tmp_path, tokenizer=tokenizer), date=DATES[0])
+    assert run(recipe_for(tmp_path, tokenizer=tokenizer)).tokens == pytest.approx(whole.tokens, rel=0.02)
+    other = run(recipe_for(tmp_path, "other", tokenizer=tokenizer, workers=2), date=DATES[1])
+    assert other.summary["tokenizer_sha256"] == first.summary["tokenizer_sha256"]
+
+
+def test_metadata_does_not_count_towards_the_sample(tmp_path):
+    write_rows(tmp_path / "drops" / DATES[0] / "a.jsonl", language(0, 2))
+    padded = [row[:-2] + b', "html": "%s"}\n' % (b"x" * 10_000) for row in language(1, 600)]
+    write_rows(tmp_path / "drops" / DATES[1] / "a.jsonl", padded)
+    first = run(recipe_for(tmp_path, tokenizer={"vocab_size": 1000, "sample": "200kB"}), date=DATES[0])
+    assert first.summary["tokenizer_sample"]["text_bytes"] == pytest.approx(200_000, rel=0.05)
+    assert len(list((tmp_path / "store/partitions").iterdir())) == 1
+
+
+@pytest.mark.parametrize("lost", [["manifest.json"], ["manifest.json", "tokenizer.json"], ["*.spare"], ["*"]])
+def test_repair_restores_a_pin_from_either_copy_or_names_the_way_on(tmp_path, lost):
+    write_languages(tmp_path / "drops", 30)
+    recipe = recipe_for(tmp_path, tokenizer={"vocab_size": 500})
+    first = run(recipe, date=DATES[0])
+    folder = Path(first.summary["tokenizer"]).parent
+    for path in [path for pattern in lost for path in folder.rglob(pattern) if path.is_file()]:
+        path.unlink()
+    damaged = command_json("verify", "--repair", "--store", tmp_path / "store")["damaged"]
+    (remedy,) = {each["remedy"] for each in damaged}
+    if lost == ["*"]:
+        assert "--retrain" in remedy
+        assert run(recipe, date=DATES[0], retrain=True).vocab_size == 500
+    else:
+        assert remedy == "restored"
+        assert run(recipe, date=DATES[0]).id == first.id
+    assert command_json("verify", "--store", tmp_path / "store")["ok"]
 
 
 def test_a_short_vocabulary_serves_its_snapshot_and_is_not_pinned(tmp_path):

@@ -7,7 +7,7 @@ from typing import IO
 from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Documents
 from corpus_ops.formats.inputs import InputFile
-from corpus_ops.formats.reader import read_batches, read_input
+from corpus_ops.formats.reader import read_input
 from corpus_ops.formats.sampling import Sample, SampleComplete
 from corpus_ops.recipe.reading import ReadSettings
 
@@ -17,11 +17,8 @@ def read_head(
 ) -> Iterator[Documents]:
     """The whole documents in about the first `share` of a file of `size` bytes, and at least one if it has any.
 
-    Little more than that share of the file is read. A share of 1 gives all that `read_batches` gives.
+    Little more than that share of the file is read.
     """
-    if share >= 1:
-        yield from filter(None, (parse().documents for parse in read_batches(file, name, settings, memory)))
-        return
     # Listing a tar archive means reading it all, so at first its doubtful members are left out.
     for may_list_members in (False, True):
         sample = Sample(size, share, may_list_members)

@@ -1,7 +1,6 @@
 """Parquet, through pyarrow."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO
 
@@ -16,6 +15,7 @@ from corpus_ops.formats.decompression import CHUNK_BYTES
 from corpus_ops.formats.documents import Parser
 from corpus_ops.formats.inputs import InputFile, WatchedFile, first_bytes, spooled
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
+from corpus_ops.formats.sampling import Sample
 from corpus_ops.formats.table_rows import TableRows, check_row_sizes, explained_damage
 from corpus_ops.formats.tables import field_paths, rows_per_batch
 
@@ -25,6 +25,8 @@ _MOST_ROWS = 1 << 14
 _GROWTH = 8
 _SAMPLE_BUFFER_BYTES = 4096
 _SLICES_PER_SAMPLE = 8
+
+_Slice = tuple[list[pa.Array], bool]  # the columns, and whether they hold a time that nanoseconds cannot
 
 
 def read_parquet(source: InputFile) -> Iterator[Parser]:
@@ -63,12 +65,12 @@ def _read(file: IO[bytes], source: InputFile, share: float) -> Iterator[Parser]:
         if not total:
             return
         rows = TableRows(parquet.file.schema_arrow, source.settings.text_field)
-        wanted = math.ceil(total * share)
-        most_rows = max(1, wanted // _SLICES_PER_SAMPLE) if share < 1 else _MOST_ROWS
-        for columns, has_far_times in _slices(parquet, source.memory, min(most_rows, _MOST_ROWS)):
+        if source.sample and share < 1:
+            for columns, has_far_times in _sampled_slices(parquet, source.memory, source.sample, share):
+                yield rows.parser(columns, meta_corrected=has_far_times)
+            return
+        for columns, has_far_times in _slices(parquet, range(parquet.file.num_row_groups), source.memory, _MOST_ROWS):
             yield rows.parser(columns, meta_corrected=has_far_times)
-            if source.sample and source.sample.has_documents and rows.count >= wanted:
-                return
         if rows.count != total:
             raise InputError(f"it is corrupt: it gives {rows.count} of its {total} rows")
 
@@ -110,12 +112,23 @@ class _Parquet:
             yield columns, max(1, size), has_far_times
 
 
-def _slices(parquet: _Parquet, memory: int, most_rows: int) -> Iterator[tuple[list[pa.Array], bool]]:
+def _sampled_slices(parquet: _Parquet, memory: int, sample: Sample, share: float) -> Iterator[_Slice]:
+    metadata = parquet.file.metadata
+    group_rows = [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+    for group, left in sample.rows_by_group(group_rows, share).items():
+        most_rows = min(max(1, left // _SLICES_PER_SAMPLE), _MOST_ROWS)
+        for columns, has_far_times in _slices(parquet, [group], memory, most_rows):
+            yield [column.slice(0, left) for column in columns], has_far_times
+            if (left := left - len(columns[0])) <= 0:
+                break
+
+
+def _slices(parquet: _Parquet, groups: Iterable[int], memory: int, most_rows: int) -> Iterator[_Slice]:
     """About a block at a time. Stated sizes count a repeated value once, so the rows read so far set the pace."""
     most_rows = min(most_rows, rows_per_batch(name for name, _, _ in field_paths(parquet.file.schema_arrow)))
     rows = 0
     first_row = 1
-    for index in range(parquet.file.num_row_groups):
+    for index in groups:
         group = parquet.file.metadata.row_group(index)
         if not group.num_rows:
             continue

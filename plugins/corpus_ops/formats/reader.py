@@ -28,7 +28,7 @@ def read_batches(file: IO[bytes], name: str, settings: ReadSettings, memory: int
 
 
 def read_input(source: InputFile) -> Iterator[Parser]:
-    return (partial(_extracted, parse, source.settings.extractor) for parse in read_unextracted(source))
+    return (partial(_parse_and_extract, parse, source.settings.extractor) for parse in read_unextracted(source))
 
 
 def read_unextracted(source: InputFile) -> Iterator[Parser]:
@@ -96,8 +96,11 @@ def _completed(parse: Parser, kind: str, columns: dict[str, str | int | None], h
     return replace(batch, documents=documents, format=kind, is_html=batch.is_html or has_html_rows)
 
 
-def _extracted(parse: Parser, extractor: str) -> Batch:
-    batch = parse()
+def _parse_and_extract(parse: Parser, extractor: str) -> Batch:
+    return extracted(parse(), extractor)
+
+
+def extracted(batch: Batch, extractor: str) -> Batch:
     if not batch.is_html:
         return batch
     from corpus_ops.formats.web.pages import extract, with_outcomes

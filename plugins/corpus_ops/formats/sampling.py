@@ -1,12 +1,18 @@
 """How readers stop after the first part of a file, without taking the stop for the file's end."""
 
+import bisect
 import io
+import math
+from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import IO, Any, cast
 
 _LEAST_READ = 4096
 _READS = 16  # per sample, so that the last one goes little past the mark
 _LEAST_GROWTH = 256
+_FEWEST_ROW_GROUPS = 4
+_PAGE_BYTES = 1 << 20  # the least that a visit to a Parquet row group usually costs
 
 
 class _Pause(bytes):
@@ -23,9 +29,10 @@ class SampleComplete(Exception):
 class Sample:
     """Counts the bytes read of one file against a mark, which moves on until a document is found."""
 
-    def __init__(self, size: int, share: float, may_list_members: bool) -> None:
+    def __init__(self, size: int, share: float, may_list_members: bool, phase: float = 0) -> None:
         self.may_list_members = may_list_members  # of a tar archive, which means reading all of it
         self.share = share
+        self.phase = phase  # shifts the places at which a Parquet file is read
         self.mark = int(size * share)
         self.read_size = max(_LEAST_READ, self.mark // _READS)
         self.bytes_read = 0
@@ -45,6 +52,17 @@ class Sample:
     def stop_if_complete(self) -> None:
         if self.has_documents and self.bytes_read > self.mark:
             raise SampleComplete
+
+    def rows_by_group(self, group_rows: list[int], share: float) -> Counter[int]:
+        """How many rows to take from the start of each row group. The groups lie at even distances."""
+        ends = list(accumulate(group_rows))
+        wanted = max(1, math.ceil(ends[-1] * share))
+        visits = min(wanted, max(_FEWEST_ROW_GROUPS, math.ceil(len(ends) * share), self.mark // _PAGE_BYTES))
+        rows: Counter[int] = Counter()
+        for visit in range(visits):
+            group = bisect.bisect(ends, ends[-1] * (visit + self.phase) / visits)
+            rows[group] += wanted * (visit + 1) // visits - wanted * visit // visits
+        return rows
 
     def paced(self, chunks: Iterator[bytes], start: int) -> Iterator[bytes]:
         """The content that lies before the mark, of a text that begins at `start`."""

@@ -1,6 +1,7 @@
 """Plans the training of a tokenizer on the first `tokenizer.sample` of some partitions."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 
@@ -56,9 +57,13 @@ def learn(run: Run, shuffled: Shuffled, *, is_whole_text: bool = True, artifact:
     return artifact
 
 
+def training_text_bytes(sets: Iterable[PartitionSet]) -> int:
+    return sum(partition.text_bytes for each in sets for partition in each.partitions if not partition.holdout)
+
+
 def _last_key(run: Run, shuffled: Shuffled, sets: list[PartitionSet]) -> int:
     """Where the sample ends in the shuffle order."""
-    text_bytes = sum(partition.text_bytes for each in sets for partition in each.partitions if not partition.holdout)
+    text_bytes = training_text_bytes(sets)
     if not text_bytes:
         cause = "no document is kept, so a tokenizer has nothing to learn from"
         raise InputError("; ".join([*run.notes.problems, cause]))

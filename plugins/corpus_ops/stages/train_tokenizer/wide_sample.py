@@ -1,6 +1,6 @@
 """A sample of all the drops that the sources list, for a run whose own dates cover only some of them.
 
-The same share is read from the start of every file. Those documents go through curate, dedup and shuffle as a corpus of
+The same share is read of every file. Those documents go through curate, dedup and shuffle as a corpus of
 their own, which never enters the log and is removed afterwards.
 """
 
@@ -23,14 +23,15 @@ from corpus_ops.sources.files import Dates, SourceFile
 from corpus_ops.sources.listing import list_source
 from corpus_ops.stages.chain import build
 from corpus_ops.stages.curate.groups import plan_scans
-from corpus_ops.stages.curate.heads import HeadsJob, read_heads, size_of
 from corpus_ops.stages.curate.reading import make_scans
 from corpus_ops.stages.curate.scan_settings import reading_of
+from corpus_ops.stages.curate.shares import SharesJob, read_shares, size_of
 from corpus_ops.stages.curate.stage import curated_drops
 from corpus_ops.stages.outside import Lookups
 from corpus_ops.stages.results import Curated, Shuffled
 from corpus_ops.stages.run import Run
 from corpus_ops.stages.selection import select
+from corpus_ops.stages.train_tokenizer.learning_plan import training_text_bytes
 from corpus_ops.store import layout
 from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.log import Held
@@ -42,6 +43,9 @@ _LEAST_EXPANSION = 2  # of compressed text
 _WORTHWHILE_READ_BYTES = 256 << 10
 _FEWEST_READS = 256
 _JOB_BYTES = 16 << 20
+_MARGIN = 1.1  # files hold more than text
+_ENOUGH = 0.9  # of `tokenizer.sample`; the rest is not worth reading again
+_MOST_GROWTH = 100
 
 
 class Candidate(NamedTuple):
@@ -83,12 +87,27 @@ def files_to_sample(run: Run) -> list[Candidate]:
 
 @contextmanager
 def sampled_corpus(run: Run, candidates: list[Candidate], lookups: Lookups) -> Iterator[SampledCorpus]:
+    """Only reading tells how much of a file is text that is kept, so a share that gives too little is enlarged."""
     sizes = _sizes(run, candidates)
-    text_bytes = sum(size * _expansion(each) for each, size in zip(candidates, sizes, strict=True))
-    share = min(1, parse_size("tokenizer.sample", run.recipe.tokenizer.sample) / max(text_bytes, 1))
+    wanted = parse_size("tokenizer.sample", run.recipe.tokenizer.sample)
+    unpacked_bytes = sum(size * _expansion(each) for each, size in zip(candidates, sizes, strict=True))
+    share = min(1, _MARGIN * wanted / max(unpacked_bytes, 1))
+    while True:
+        with _side_corpus(run, _spread(candidates, sizes, share), lookups) as (side_run, shuffled):
+            text_bytes = training_text_bytes(run.store.load(each, PartitionSet) for each in shuffled.partitions)
+            if share == 1 or text_bytes >= _ENOUGH * wanted:
+                yield SampledCorpus(side_run, shuffled, is_whole_text=share == 1)
+                return
+        share = min(1, share * min(_MARGIN * wanted / max(text_bytes, 1), _MOST_GROWTH))
+
+
+@contextmanager
+def _side_corpus(
+    run: Run, chosen: list[tuple[Candidate, float, float]], lookups: Lookups
+) -> Iterator[tuple[Run, Shuffled]]:
     scratch = layout.scratch("samples", os.urandom(16).hex())
     run.notes.scratch.add(scratch)
-    files = _read_heads(run, scratch, _spread(candidates, sizes, share))
+    files = _read_shares(run, scratch, chosen)
 
     sources = tuple(Source(name=each.name, uri=each.uri, weight=each.weight) for each in run.recipe.sources)
     request = dataclasses.replace(run.request, recipe=structs.replace(run.recipe, sources=sources))
@@ -98,7 +117,7 @@ def sampled_corpus(run: Run, candidates: list[Candidate], lookups: Lookups) -> I
     curated = Curated(basis=None, lookups=lookups, drops=curated_drops(side_run, plans))
     shuffled = build(side_run, "shuffle", curated)
     assert isinstance(shuffled, Shuffled)
-    yield SampledCorpus(side_run, shuffled, is_whole_text=share == 1)
+    yield side_run, shuffled
 
     sets = [run.store.load(each, PartitionSet) for each in shuffled.partitions]
     artifacts = [scratch, *shuffled.partitions, *shuffled.deduplicated.blocked_texts]
@@ -141,12 +160,12 @@ def _spread(candidates: list[Candidate], sizes: list[int], share: float) -> list
     return chosen
 
 
-def _read_heads(run: Run, scratch: str, chosen: list[tuple[Candidate, float, float]]) -> list[Held]:
+def _read_shares(run: Run, scratch: str, chosen: list[tuple[Candidate, float, float]]) -> list[Held]:
     jobs: list[Job[RawFile]] = []
     drops, sizes = [], []
     for (source, drop), of_drop in groupby(chosen, lambda each: (each[0].source, each[0].drop)):
         for part in grouped(of_drop, lambda each: each[2], _JOB_BYTES):
-            job = HeadsJob(
+            job = SharesJob(
                 path=layout.index_file(scratch, len(jobs), "documents"),
                 source=source,
                 settings=reading_of(run.recipe, source),
@@ -154,7 +173,7 @@ def _read_heads(run: Run, scratch: str, chosen: list[tuple[Candidate, float, flo
                 files=[(candidate.file, share) for candidate, share, _ in part],
             )
             drops.append(drop)
-            jobs.append(partial(read_heads, run.store, job))
+            jobs.append(partial(read_shares, run.store, job))
             sizes.append(sum(amount for _, _, amount in part))
     files = run.engine.map("Sampling all drops", jobs, sizes)
     return [Held(drop, file) for drop, file in zip(drops, files, strict=True) if file.size]

@@ -1,7 +1,6 @@
-"""The job that reads the start of some source files where they lie, and leaves their documents in a working file."""
+"""The job that reads a share of some source files where they lie, and leaves their documents in a working file."""
 
 import hashlib
-import math
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,18 +13,18 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.documents import Documents
 from corpus_ops.recipe import Source
 from corpus_ops.recipe.reading import ReadSettings
-from corpus_ops.sources.credentials import Credentials
+from corpus_ops.sources.credentials import Credentials, scheme_of
 from corpus_ops.sources.files import SourceFile
 from corpus_ops.stages.curate.extract_keys import extract_key, may_need_extract
 from corpus_ops.stages.curate.stored_batches import StoredBatch, StoredReader
 from corpus_ops.store.blobs import blob_draft, open_raw_files
-from corpus_ops.store.extracts import ExtractFinder, StoredText
+from corpus_ops.store.extracts import ExtractFinder
 from corpus_ops.store.manifests import RawFile
 from corpus_ops.store.store import Store
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeadsJob:
+class SharesJob:
     path: str
     source: Source
     settings: ReadSettings
@@ -33,7 +32,7 @@ class HeadsJob:
     files: list[tuple[SourceFile | RawFile, float]]  # each with the share of it to read
 
 
-def read_heads(store: Store, job: HeadsJob, context: Context) -> RawFile:
+def read_shares(store: Store, job: SharesJob, context: Context) -> RawFile:
     """The documents as JSON Lines. A file that cannot be read gives none: the run for its own drop will name it."""
     from corpus_ops.formats.partitions import encode_rows
 
@@ -42,7 +41,7 @@ def read_heads(store: Store, job: HeadsJob, context: Context) -> RawFile:
         for file, share in job.files:
             with tempfile.TemporaryFile() as rows:
                 try:
-                    for documents in _head(store, job, finder, (file, share), context.memory):
+                    for documents in _share(store, job, finder, (file, share), context.memory):
                         rows.write(encode_rows(documents).data)
                 except InputError:
                     continue
@@ -68,32 +67,27 @@ def size_of(source: Source, credentials: Credentials | None, file: SourceFile, c
         return 0
 
 
-def _head(
-    store: Store, job: HeadsJob, finder: ExtractFinder, part: tuple[SourceFile | RawFile, float], memory: int
+def _share(
+    store: Store, job: SharesJob, finder: ExtractFinder, part: tuple[SourceFile | RawFile, float], memory: int
 ) -> Iterator[Documents]:
-    from corpus_ops.formats.heads import read_head
+    from corpus_ops.formats.excerpting import phase_of, read_share, thinned
+    from corpus_ops.formats.inputs import InputFile
 
     file, share = part
     if isinstance(file, RawFile) and may_need_extract(file, job.settings):
         stored = finder.by_key.get(extract_key(file, job.settings))
         if stored or not file.blob:
-            yield from _stored_head(store, stored, share) if stored else ()
+            pages = StoredReader(store).packed_batches(stored) if stored else ()
+            batches = (StoredBatch.unpacked(page).as_batch({}) for page in pages)
+            yield from (batch.documents for batch in thinned(batches, share, phase_of(file.name, file.size)))
             return
     with _open(store, job, file) as (opened, size):
-        yield from read_head(opened, size, file.name, job.settings, memory, share)
+        # By its address, so that the sample is the same whether or not the store has a copy yet.
+        is_local = not scheme_of(file.uri)
+        yield from read_share(InputFile(opened, file.name, job.settings, memory), size, share, is_local=is_local)
 
 
-def _stored_head(store: Store, stored: StoredText, share: float) -> Iterator[Documents]:
-    left = math.ceil(stored.file.documents * share)
-    for page in StoredReader(store).packed_batches(stored):
-        documents = StoredBatch.unpacked(page).as_batch({}).documents
-        if count := min(left, len(documents)):
-            yield Documents(documents.text.slice(0, count), documents.meta.slice(0, count))
-        if not (left := left - count):
-            return
-
-
-def _open(store: Store, job: HeadsJob, file: SourceFile | RawFile) -> AbstractContextManager[tuple[IO[bytes], int]]:
+def _open(store: Store, job: SharesJob, file: SourceFile | RawFile) -> AbstractContextManager[tuple[IO[bytes], int]]:
     from corpus_ops.sources.ranges import open_lazily
 
     return _open_copy(store, file) if isinstance(file, RawFile) else open_lazily(file, job.source, job.credentials)
