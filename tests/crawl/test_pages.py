@@ -38,6 +38,17 @@ def test_empty_pages_have_no_text_and_deep_ones_below_the_limit_lose_none(extrac
     assert (empty, deep.split()) == (["no_main_text"] * 3, article(1).split())
 
 
+@pytest.mark.parametrize("extractor", EXTRACTORS)
+def test_the_layout_of_the_source_leaves_no_lines_in_the_text(extractor):
+    wrapped = "\n\t\t\tThe <code>ls</code> command\n\t\t\tlists files.\n\t\t"
+    html = page(f"{article(1)}\n\n&nbsp;\n\n&nbsp;\n\n{wrapped}").replace(
+        "</article>", "<pre>if a:\n  b</pre></article>"
+    )
+    (text,) = outcomes(html.encode(), "a.html", extractor=extractor)
+    assert "The ls command lists files." in text and "if a:\n  b" in text
+    assert not any(line.isspace() for line in text.split("\n"))
+
+
 def test_html_files_alone_and_in_archives():
     russian = page("Привет, мир.", head="<meta charset=koi8-r>").encode("koi8-r")
     alone = read(gzipped(russian), "site/a.HTM.gz")

@@ -5,15 +5,19 @@ It reads lists of pages from its input, and writes for each page its text, or No
 
 import os
 import pickle
+import re
 import resource
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 Extractor = Callable[[bytes], str]
 _HEAD_CHARACTERS = 50
+_BLANK_LINES = re.compile(r"\n\s*\n")
+_EMPTY_TABLE_ROW = re.compile(r"^\|[| ]*\n", re.MULTILINE)  # tables that lay a page out leave many
+_SOURCE_SPACE = re.compile(r"[\s\0-\x1f]+", re.ASCII)
 
 
 def _resiliparse() -> Extractor:
@@ -40,10 +44,22 @@ def _trafilatura() -> Extractor:
         repaired = repair_faulty_html(markup, markup[:_HEAD_CHARACTERS].lower()).encode()
         if not repaired or (tree := etree.fromstring(repaired, parser)) is None:
             return ""
+        _join_source_lines(tree)
         # `deduplicate` would remember other pages.
-        return trafilatura.extract(tree, favor_precision=True, include_comments=False, deduplicate=False) or ""
+        text = trafilatura.extract(tree, favor_precision=True, include_comments=False, deduplicate=False)
+        return _EMPTY_TABLE_ROW.sub("", text or "")
 
     return extract
+
+
+def _join_source_lines(tree: Any) -> None:
+    """Around inline code trafilatura keeps the line breaks of the source, which no browser shows."""
+    preformatted = {element for pre in tree.iter("pre") for element in pre.iter()}
+    for element in tree.iter():
+        if (text := element.text) and "\n" in text and element not in preformatted:
+            element.text = _SOURCE_SPACE.sub(" ", text)
+        if (tail := element.tail) and "\n" in tail and element.getparent() not in preformatted:
+            element.tail = _SOURCE_SPACE.sub(" ", tail)
 
 
 def _serve(extract: Extractor, requests: IO[bytes], answers: IO[bytes]) -> None:
@@ -55,7 +71,8 @@ def _serve(extract: Extractor, requests: IO[bytes], answers: IO[bytes]) -> None:
 
 def _text_of(page: bytes, extract: Extractor) -> bytes | None:
     try:
-        return extract(page).strip().encode(errors="replace")
+        # Lines of blanks alone would count as repeated lines, and have good pages removed.
+        return _BLANK_LINES.sub("\n\n", extract(page)).strip().encode(errors="replace")
     except (MemoryError, ImportError):
         raise  # no fault of the page
     except BaseException:  # a panic in Rust is no Exception
