@@ -7,6 +7,7 @@ and each ENV is a virtual environment with what that peer needs. crawl_usual.py 
 """
 
 import argparse
+import compileall
 import json
 import resource
 import shutil
@@ -19,9 +20,12 @@ from typing import NamedTuple
 
 from measuring import Measured, laps, lines_of, measure
 
+import corpus_ops
+
 STEPS = ("gopher_repetition", "gopher_quality", "c4", "fineweb", "pii")
 # The peer, our extractor, and the least ratio of their times that meets the target.
 TARGETS = [("assembled", "resiliparse", 1.3), ("usual", "resiliparse", 20), ("usual", "trafilatura", 2)]
+PEERS = ("assembled", "usual")
 SLOW = ("usual", "trafilatura")
 
 
@@ -57,6 +61,7 @@ class Bench:
         self._out = scratch / "out"
         self._recipe = scratch / "recipe.toml"
         self._tokenizer = scratch / "given.json"
+        compileall.compile_dir(Path(corpus_ops.__file__).parent, quiet=1)  # as installing it does
         first_drop = min(arguments.crawl.iterdir())
         trained = self._ours(first_drop, "resiliparse", tokenizer="split = 'gpt2'")  # also compiles the kernels
         shutil.copy(trained.run.result["tokenizer"], self._tokenizer)
@@ -66,13 +71,13 @@ class Bench:
         runs: dict[str, list[Timed]] = {name: [] for name in names}
         for repeat in range(self._arguments.repeats):
             for name in (name for name in names if not repeat or name not in SLOW):
-                runs[name].append((self._peer if name in ("assembled", "usual") else self._ours)(crawl, name))
+                runs[name].append((self._peer if name in PEERS else self._ours)(crawl, name))
         print(f"{crawl.name}:")
         seconds = {name: statistics.median(each.run.seconds for each in timed) for name, timed in runs.items()}
         for name, (first, *_) in runs.items():
-            spent = f"{seconds[name]:7.2f} s {first.cpu_seconds:7.1f} s of CPU {first.run.peak_bytes / 1e6:6.0f} MB"
-            stages = "" if name in ("assembled", "usual") else laps(first.run)
-            print(f"  {name:<12}{spent} {len(first.urls):7,} pages kept   {stages}")
+            spent = f"{seconds[name]:7.2f} s {first.run.peak_bytes / 1e6:6.0f} MB"
+            more = "" if name in PEERS else f"{first.cpu_seconds:.1f} s of CPU  {laps(first.run)}"
+            print(f"  {name:<12}{spent} {len(first.urls):7,} pages kept   {more}")
         for peer, ours, target in TARGETS:
             if peer in runs and ours in runs:
                 ratio = seconds[peer] / seconds[ours]

@@ -26,16 +26,16 @@ _SMALL_WORDS = ["the", "of", "and", "with", "that", "to"]
 
 # No known page crashes the library, so this makes one do so, and notes each page that the library is given.
 _WATCHER = f"""
-import ctypes, os, sys
+import ctypes, os, re, sys
 if sys.orig_argv[-1] == "resiliparse":
     from resiliparse.extract import html2text
     extract = html2text.extract_plain_text
 
-    def watched(tree, **options):
-        text = extract(tree, **options)
-        if tree.title:
+    def watched(page, **options):
+        text = extract(page, **options)
+        if title := re.search("<title>(.+?)<", page):
             with open(os.environ["EXTRACTED_PAGES"], "a") as log:
-                print(os.getppid(), os.getpid(), tree.title, file=log)
+                print(os.getppid(), os.getpid(), title[1], file=log)
         if "{CRASH}" in text:
             ctypes.string_at(0)
         if "{RAISE}" in text:

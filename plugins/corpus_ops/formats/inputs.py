@@ -36,9 +36,9 @@ class InputFile:
     def read_size(self) -> int:
         return min(self.sample.read_size, CHUNK_BYTES) if self.sample else CHUNK_BYTES
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, longest_read: int = CHUNK_BYTES) -> Iterator[bytes]:
         """The content, unpacked."""
-        chunks = decompressed(self.file, self.compression, self.memory, self.read_size)
+        chunks = decompressed(self.file, self.compression, self.memory, min(self.read_size, longest_read))
         return self.unpack_limit.counted(chunks) if self.unpack_limit and self.compression else chunks
 
 

@@ -26,7 +26,7 @@ def page_as_utf8(page: bytes, charset: str | None) -> bytes:
     if charset and charset.startswith("utf-16") and b"\0" in page[:64]:
         return page.decode(charset, "replace").encode()
     # Text in another charset is valid UTF-8 only if it is ASCII, or ISO-2022 with its escapes.
-    if b"\x1b$" not in page or not page.isascii():
+    if b"\x1b" not in page or not page.isascii():
         with suppress(UnicodeDecodeError):
             page.decode()
             return page

@@ -11,9 +11,10 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
-Extractor = Callable[[bytes], str]
+Extractor = Callable[[str], str]
 _HEAD_CHARACTERS = 50
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _EMPTY_TABLE_ROW = re.compile(r"^\|[| ]*\n", re.MULTILINE)  # tables that lay a page out leave many
@@ -22,13 +23,8 @@ _SOURCE_SPACE = re.compile(r"[\s\0-\x1f]+", re.ASCII)
 
 def _resiliparse() -> Extractor:
     from resiliparse.extract.html2text import extract_plain_text
-    from resiliparse.parse.html import HTMLTree
 
-    def extract(page: bytes) -> str:
-        tree = HTMLTree.parse_from_bytes(page, "utf-8")
-        return extract_plain_text(tree, main_content=True, alt_texts=False, list_bullets=False)
-
-    return extract
+    return partial(extract_plain_text, main_content=True, alt_texts=False, list_bullets=False)
 
 
 def _trafilatura() -> Extractor:
@@ -39,9 +35,8 @@ def _trafilatura() -> Extractor:
     # The library's own parser refuses fragments, and silently ends a page at its 256th level.
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False)
 
-    def extract(page: bytes) -> str:
-        markup = page.decode()
-        repaired = repair_faulty_html(markup, markup[:_HEAD_CHARACTERS].lower()).encode()
+    def extract(page: str) -> str:
+        repaired = repair_faulty_html(page, page[:_HEAD_CHARACTERS].lower()).encode()
         if not repaired or (tree := etree.fromstring(repaired, parser)) is None:
             return ""
         _join_source_lines(tree)
@@ -72,7 +67,7 @@ def _serve(extract: Extractor, requests: IO[bytes], answers: IO[bytes]) -> None:
 def _text_of(page: bytes, extract: Extractor) -> bytes | None:
     try:
         # Lines of blanks alone would count as repeated lines, and have good pages removed.
-        return _BLANK_LINES.sub("\n\n", extract(page)).strip().encode(errors="replace")
+        return _BLANK_LINES.sub("\n\n", extract(page.decode())).strip().encode(errors="replace")
     except (MemoryError, ImportError):
         raise  # no fault of the page
     except BaseException:  # a panic in Rust is no Exception
@@ -86,7 +81,7 @@ if __name__ == "__main__":
     own_output = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is no answer
     extractor = {"resiliparse": _resiliparse, "trafilatura": _trafilatura}[sys.argv[1]]()
-    extractor(b"<html><p>A library that fails on this page is broken, and must not blame the pages of a crawl.</p>")
+    extractor("<html><p>A library that fails on this page is broken, and must not blame the pages of a crawl.</p>")
     pickle.dump(b"ready", own_output)
     own_output.flush()
     with suppress(EOFError, pickle.UnpicklingError):

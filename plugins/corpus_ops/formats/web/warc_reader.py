@@ -17,6 +17,7 @@ from corpus_ops.formats.web.pages import Outcome, batch_of
 from corpus_ops.formats.web.warc_records import LONGEST_HEADERS, map_records
 
 _BATCH_BYTES = 1 << 20
+_READ_BYTES = 16 << 10  # each record is a gzip member, whose end copies the rest of what was read
 _RECORD_BYTES = 256  # what a record costs, however small
 _CAPTURES = (WarcRecordType.response, WarcRecordType.resource, WarcRecordType.conversion)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -34,7 +35,7 @@ def read_warc(source: InputFile) -> Iterator[Parser]:
     sample = source.sample
     captures: list[_Capture] = []
     size = 0
-    for capture in filter(None, map_records(source.chunks(), _capture)):
+    for capture in filter(None, map_records(source.chunks(_READ_BYTES), _capture)):
         if captures and (size >= _BATCH_BYTES or capture.is_text != captures[-1].is_text):
             yield partial(_as_batch, captures)
             captures = []
