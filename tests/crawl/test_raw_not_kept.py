@@ -28,7 +28,9 @@ def site():
 
 
 def streaming(folder, site, **settings):
-    return recipe_for(folder, **{"sources__uri": site.url + LIST, "sources__keep_raw": False} | settings)
+    return recipe_for(
+        folder, **{"sources__uri": site.url + LIST, "sources__url_list": True, "sources__keep_raw": False} | settings
+    )
 
 
 def downloads(site):
@@ -122,7 +124,7 @@ def test_the_paths_of_a_list_start_at_the_root_of_its_crawls(tmp_path):
     def listed(place):
         (path := tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(gzipped(PATHS[0].encode()))
-        (source,) = Recipe.from_dict({"sources": [{"name": "crawl", "uri": str(path)}]}).sources
+        (source,) = Recipe.from_dict({"sources": [{"name": "crawl", "uri": str(path), "url_list": True}]}).sources
         return [file.uri for file in list_source(source, None, Dates()).files]
 
     assert listed(f"mirror{LIST}") == listed("mirror/wet.paths.gz") == [f"{tmp_path}/mirror/{PATHS[0]}"]
