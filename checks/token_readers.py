@@ -11,6 +11,7 @@ import argparse
 import ast
 import importlib.util
 import json
+import os
 import runpy
 import subprocess
 import tempfile
@@ -99,7 +100,7 @@ def main():
     parser.add_argument("--llm-c", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as store:
-        command = [options.corpus_ops, "run", options.source, "--store", store]
+        command = [options.corpus_ops, "run", options.source, "--store", store, "--recipe", os.devnull]
         for vocab_size in (NARROW, WIDE):
             check(command, "megatron", vocab_size, read_megatron)
             check(command, "datatrove", vocab_size, read_datatrove)

@@ -14,6 +14,7 @@ from corpus_ops.operators import (
     CurateOperator,
     DedupOperator,
     DownloadOperator,
+    ExportOperator,
     PublishOperator,
     ShuffleOperator,
     TokenizeOperator,
@@ -43,6 +44,9 @@ with DAG(
     publish = PublishOperator(task_id="publish", recipe=recipe)
 
     download >> curate >> dedup >> shuffle >> train_tokenizer >> tokenize >> publish
+
+    if recipe.export:
+        publish >> ExportOperator(task_id="export", recipe=recipe)
 
     # Skipped on a good night. Otherwise it fails the run, once the good drops are out. Clear it after mending.
     publish >> BadDropsOperator(task_id="bad_drops")

@@ -7,6 +7,7 @@ from corpus_ops import pipeline
 from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.recipe import Recipe
+from corpus_ops.snapshot.exporting.nightly import export_latest
 from corpus_ops.snapshot.snapshot import Snapshot
 from corpus_ops.stages.request import Request, dates_for
 from corpus_ops.store.snapshots import snapshot_artifact
@@ -21,7 +22,7 @@ def run(
 ) -> Snapshot:
     """Take in what is new, or only the drop of `date`, and return the snapshot that `tag` then holds.
 
-    A bad drop raises InputError after the good ones are published.
+    A bad drop raises InputError after the good ones are published, and exported if the recipe asks for that.
     """
     recipe = recipe.validated() if isinstance(recipe, Recipe) else Recipe.load(recipe)
     try:
@@ -30,6 +31,7 @@ def run(
         raise SettingsError(f"date must be written as YYYY-MM-DD, not {date!r}") from None
     request = Request(recipe, tag=tag, retrain=retrain, dates=dates_for(day))
     outcome = pipeline.run_stages(request)
+    export_latest(pipeline.open_store(request), request)
     outcome.raise_problems()
     if not outcome.summary or not outcome.summary["snapshot_id"]:
         raise InputError(f"there is no drop for {day}, and {recipe.name} has taken in none before")

@@ -14,7 +14,7 @@ from corpus_ops import Snapshot, run
 from support.corpora import command, recipe_for, write_rows
 from support.exports import assert_whole, export, files_in
 
-MANY_FILES = "--file-tokens", "10k"
+MANY_FILES = "--file-tokens", "100k"
 
 
 def refusal(snapshot, out, *options, status=2):
@@ -32,7 +32,7 @@ def stopped_half_way(snapshot, out, has_begun):
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(signal.SIGSTOP)
-        yield
+        yield process
     finally:
         process.kill()
         process.wait()
@@ -77,6 +77,15 @@ def test_a_killed_export_is_absent_and_the_next_tidies_up(snapshot, tmp_path):
     assert not (tmp_path / "out").exists()
     export(snapshot, tmp_path / "out")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["beside", "out"]
+    assert_whole(files_in(tmp_path / "out"))
+
+
+def test_of_two_exports_at_once_one_takes_the_place_and_both_succeed(snapshot, tmp_path):
+    with stopped_half_way(snapshot, tmp_path / "out", lambda: any(tmp_path.glob(".*/*/train"))) as slower:
+        assert not export(snapshot, tmp_path / "out", *MANY_FILES)["up_to_date"]
+        slower.send_signal(signal.SIGCONT)
+        assert slower.wait() == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
     assert_whole(files_in(tmp_path / "out"))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from corpus_ops.basics.names import LATEST
+from corpus_ops.cli.export import print_export
 from corpus_ops.cli.options import json_option, load_recipe, parse_settings, recipe_option, store_option
 from corpus_ops.cli.output import print_fields, print_json, progress_display
 from corpus_ops.cli.run_outcome import headline, outcome_fields
@@ -45,6 +46,8 @@ def run(
 
     recipe = load_recipe(recipe_path, store)
     if sources:
+        if recipe.sources:  # its export is for those
+            recipe = recipe.with_settings({"export": None})
         recipe = recipe.with_sources(sources)
     settings = parse_settings(assignments) | {key: value for key, value in machine.items() if value is not None}
     request = Request(recipe.with_settings(settings), tag=tag, retrain=retrain, dates=dates_for(date))
@@ -55,10 +58,20 @@ def run(
     else:
         outcome = pipeline.run_stages(request, progress_display())
     assert outcome.summary
-    (print_json if as_json else _print_summary)(outcome.summary)
+    exported = None
+    try:
+        if request.recipe.export:
+            from corpus_ops.snapshot.exporting.nightly import export_latest
+
+            exported = export_latest(pipeline.open_store(request), request, progress_display())
+    finally:  # the snapshot is published, whatever becomes of its export
+        (print_json if as_json else _print_summary)(outcome.summary | {"export": exported})
     outcome.raise_problems()
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
     click.secho(headline(summary, timed=True), bold=True)
     print_fields(outcome_fields(summary))
+    if summary["export"]:
+        click.echo()
+        print_export(summary["export"])

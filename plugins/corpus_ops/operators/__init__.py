@@ -2,6 +2,7 @@
 
 from corpus_ops.operators.announcing import corpus_asset
 from corpus_ops.operators.deployment import deployed_recipe
+from corpus_ops.operators.export import ExportOperator, export_asset
 from corpus_ops.operators.form_fields import form_params
 from corpus_ops.operators.publish import BadDropsOperator, PublishOperator
 from corpus_ops.operators.schedule import drop_schedule
@@ -19,6 +20,7 @@ __all__ = [
     "CurateOperator",
     "DedupOperator",
     "DownloadOperator",
+    "ExportOperator",
     "PublishOperator",
     "ShuffleOperator",
     "TokenizeOperator",
@@ -26,5 +28,6 @@ __all__ = [
     "corpus_asset",
     "deployed_recipe",
     "drop_schedule",
+    "export_asset",
     "form_params",
 ]

@@ -11,9 +11,9 @@ from corpus_ops.basics.progress import Display, log_lines
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.engine.base import Context
 from corpus_ops.engine.machine import machine_cores, plan_workers
-from corpus_ops.errors import SettingsError
+from corpus_ops.errors import SettingsError, TransientError
 from corpus_ops.formats.token_files import LAYOUTS, fits_in_metadata
-from corpus_ops.recipe.export import ExportSettings, parse_count
+from corpus_ops.recipe.export import PARQUET, ExportSettings, parse_count
 from corpus_ops.snapshot.begin_token import begin_id_of
 from corpus_ops.snapshot.exporting import record as names
 from corpus_ops.snapshot.exporting.dealing import OpenWriter, write_side
@@ -34,6 +34,7 @@ from corpus_ops.store.store import Store
 from corpus_ops.tokenization.transformers_config import CONFIG_FILE, files_for
 
 _MOST_THREADS = 4  # more would wait for the one that hashes
+_PARQUET_WRITER_BYTES = 130_000_000  # pyarrow, and the row groups that it is given
 
 
 def export_key(snapshot: SnapshotManifest, settings: ExportSettings) -> str:
@@ -62,17 +63,24 @@ def export_snapshot(
 ) -> dict[str, Any]:
     """Write the export unless it is there, and return what `--json` prints."""
     place = Place(settings.path, credentials)
+    key = export_key(snapshot, settings)
     if found := read_record(place.backend):
-        _require_same(place, found, export_key(snapshot, settings))
+        _require_same(place, found, key)
         return found.summary(place.path, up_to_date=True)
     place.require_vacant()
     most_threads = min(workers or machine_cores(), _MOST_THREADS)
     threads, thread_memory = plan_workers(most_threads, None if memory is None else parse_size("memory", memory))
+    window_memory = threads * thread_memory - _PARQUET_WRITER_BYTES * (settings.format == PARQUET)
     exporter = _Exporter(store, snapshot, settings)
-    with display("Exporting") as advance, place.building() as backend, closing(SummedFiles(backend)) as files:
-        context = Context(threads * thread_memory, threads, lambda tokens: advance(tokens / exporter.tokens))
-        record = exporter.write(files, context)
-        backend.write(names.RECORD, as_json(record))
+    try:
+        with display("Exporting") as advance, place.building() as backend, closing(SummedFiles(backend)) as files:
+            context = Context(window_memory, threads, lambda tokens: advance(tokens / exporter.tokens))
+            record = exporter.write(files, context)
+            backend.write(names.RECORD, as_json(record))
+    except (SettingsError, TransientError):
+        if (found := read_record(place.backend)) and found.key == key:  # another process was quicker
+            return found.summary(place.path, up_to_date=True)
+        raise
     return record.summary(place.path, up_to_date=False)
 
 

@@ -18,6 +18,7 @@ from corpus_ops.errors import CorpusError, SettingsError, TransientError
 from corpus_ops.recipe import Recipe
 from corpus_ops.snapshot.exporting.record import HOLDOUT, RECORD, TRAIN, is_export_file
 from corpus_ops.sources.credentials import Credentials
+from corpus_ops.sources.excluding import is_excluded
 from corpus_ops.store import layout
 from corpus_ops.store.backends import open_backend
 from corpus_ops.store.backends.contract import Backend
@@ -105,8 +106,12 @@ class Place:
 
 def require_outside_sources(path: str, recipe: Recipe) -> None:
     for source in recipe.sources:
-        if any(f"{path}/".startswith(f"{address.rstrip('/')}/") for address in source.open_addresses):
-            raise SettingsError(f"{path} lies in the source {source.name}, so the next run would read the export")
+        for folder in (address.rstrip("/") for address in source.open_addresses):
+            if f"{path}/".startswith(f"{folder}/") and not is_excluded(f"{path}/{RECORD}", folder, source.exclude):
+                raise SettingsError(
+                    f"{path} lies in the source {source.name}, so the next run would read the export: "
+                    "choose another folder, or add this one to the source's exclude"
+                )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 from corpus_ops.formats.token_files import TokenLayout
 from corpus_ops.snapshot.exporting.rows import ExportRows
 from corpus_ops.snapshot.exporting.summed_files import SummedFiles
+from corpus_ops.texts import Texts
 
 _ROW_GROUP_BYTES = 8 << 20
 
@@ -56,12 +57,13 @@ class ParquetWriter:
 
         self.path = f"{stem}.parquet"
         self._file = files.open(self.path)
-        self._sources = pa.array(sources, pa.large_string())
+        self._sources = [source.encode() for source in sources]
         self._schema = pa.schema([(name, pa.large_string()) for name in ("text", "meta", "source")])
         self._writer = pq.ParquetWriter(
             self._file,
             self._schema,
             compression="zstd",
+            memory_pool=pa.system_memory_pool(),  # its own pool keeps what it has freed
             use_dictionary=["source"],
             write_statistics=["source"],
             store_schema=False,  # readers then see plain strings
@@ -94,11 +96,11 @@ class ParquetWriter:
         import pyarrow as pa
 
         rows = ExportRows.gather(self._pending)
+        sources = Texts.of([self._sources[number] for number in rows.facts["source"].tolist()])
         columns = [
             pa.LargeStringArray.from_buffers(len(rows), pa.py_buffer(column.offsets), pa.py_buffer(column.data))
-            for column in rows.columns
+            for column in (*rows.columns, sources)
         ]
-        columns.append(self._sources.take(np.ascontiguousarray(rows.facts["source"])))
         self._writer.write_table(pa.Table.from_arrays(columns, schema=self._schema))
         self._pending = []
         self._room = _ROW_GROUP_BYTES
