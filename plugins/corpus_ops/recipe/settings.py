@@ -1,4 +1,4 @@
-"""All settings of one corpus, typed and validated in one place."""
+"""The recipe: how it is loaded, checked and changed."""
 
 import hashlib
 import os
@@ -6,125 +6,24 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from corpus_ops.basics.addresses import anchored, as_tuple
+from corpus_ops.basics.addresses import anchored
 from corpus_ops.basics.names import check_name
 from corpus_ops.basics.redaction import redact
 from corpus_ops.basics.section import Section, explained
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.errors import SettingsError
 from corpus_ops.recipe.export import ExportSettings
-from corpus_ops.recipe.partition_names import DEFAULT_FILENAME, partition_names
-from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.recipe.sections import Clean, Dedup, Shuffle, TokenizerSettings, Tokens
+from corpus_ops.recipe.source import Source
 from corpus_ops.steps.contract import Step
 from corpus_ops.steps.loading import load_steps
 
-Fraction = Annotated[float, Meta(ge=0, le=1)]
-Text = Annotated[str, Meta(min_length=1)]
 _HASH_DIGITS = 8
-_END_WORDS = ("endoftext", "eos", "eot", "eod")
-
-
-class Source(ReadSettings, frozen=True, kw_only=True):
-    name: str
-    uri: Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
-    exclude: tuple[Text, ...] = ()
-    closed: bool | tuple[Text, ...] = False  # all of its addresses, or some
-    config: str | None = None  # of a data set on the Hub
-    weight: Annotated[float, Meta(ge=0, le=100)] = 1.0
-    url_list: bool = False
-    keep_raw: bool = True
-    conn_id: str | None = None
-    sha256: Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")] | None = None
-
-    def __post_init__(self) -> None:
-        check_name("source name", self.name)
-        super().__post_init__()
-
-    @property
-    def addresses(self) -> tuple[str, ...]:
-        return as_tuple(self.uri)
-
-    @property
-    def open_addresses(self) -> tuple[str, ...]:
-        """Those that runs still look at."""
-        closed = self.addresses if self.closed is True else self.closed or ()
-        return tuple(address for address in self.addresses if address not in closed)
-
-    def anchored(self, folder: Path) -> Self:
-        addresses = tuple(anchored(address, folder) for address in self.addresses)
-        closed = self.closed
-        if not isinstance(closed, bool):
-            as_shown = {redact(address): address for address in addresses}
-            closed = tuple(as_shown.get(address) or anchored(address, folder) for address in closed)
-            if strangers := [redact(address) for address in closed if address not in addresses]:
-                raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
-        uri = addresses[0] if len(addresses) == 1 else addresses
-        return msgspec.structs.replace(self, uri=uri, closed=closed)
-
-
-class Clean(Section, frozen=True, kw_only=True):
-    max_rejected: Fraction = 0.01
-    nfc: bool = False
-    min_chars: Annotated[int, Meta(ge=0)] = 0
-
-
-class Dedup(Section, frozen=True, kw_only=True):
-    near: bool = False
-    similarity: Annotated[float, Meta(ge=0.5, le=1)] = 0.8
-    blocklist: str | None = None
-
-
-class Shuffle(Section, frozen=True, kw_only=True):
-    seed: int | Literal["random"] = 42
-    partitions: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
-    filename: Any = DEFAULT_FILENAME  # a template with {index}, or in Python a function of the index
-    scope: Literal["drop", "corpus"] = "drop"
-    holdout: Annotated[float, Meta(ge=0, lt=1)] = 0.0
-
-    def __post_init__(self) -> None:
-        partition_names(self.filename, min(self.partitions or 1, 1000))
-
-
-class TokenizerSettings(Section, frozen=True, kw_only=True):
-    kind: Literal["bpe", "word-bpe", "bytes"] = "bpe"
-    vocab_size: Annotated[int, Meta(ge=2, le=1 << 21)] = 32768
-    split: Literal["o200k", "gpt2", "llama3"] = "o200k"
-    special_tokens: tuple[Annotated[str, Meta(min_length=1)], ...] = ("<|endoftext|>",)
-    sample: str | int = "2GB"
-    pretrained: str | None = None
-    end_token: str | None = None
-
-    def __post_init__(self) -> None:
-        parse_size("tokenizer.sample", self.sample)
-        if self.pretrained:
-            return
-        if not self.special_tokens or len(set(self.special_tokens)) < len(self.special_tokens):
-            raise SettingsError("tokenizer.special_tokens must hold the end token, and no token twice")
-        if self.end_token is not None and self.end_token not in self.special_tokens:
-            raise SettingsError(f"tokenizer.end_token {self.end_token!r} is not among tokenizer.special_tokens")
-        if self.evident_end_token is None:
-            raise SettingsError("set tokenizer.end_token to the one of tokenizer.special_tokens that ends a document")
-        if self.kind == "bpe" and self.vocab_size < (least := 256 + len(self.special_tokens)):
-            raise SettingsError(f"tokenizer.vocab_size must be at least {least}: 256 bytes and the special tokens")
-
-    @property
-    def evident_end_token(self) -> str | None:
-        """Of a tokenizer that we make ourselves."""
-        usual = (
-            token
-            for token in self.special_tokens
-            if re.sub(r"[\W_]", "", token).lower() in _END_WORDS or token == "</s>"
-        )
-        return self.end_token or next(usual, self.special_tokens[0] if len(self.special_tokens) == 1 else None)
-
-
-class Tokens(Section, frozen=True, kw_only=True):
-    format: Literal["megatron", "datatrove", "llm.c"] = "megatron"
 
 
 class Recipe(Section, frozen=True, kw_only=True):
