@@ -54,7 +54,7 @@ def test_a_night_with_nothing_new_makes_up_for_a_failed_export(folder, api):
     assert len(announced(api)) == 1
 
 
-def test_a_bad_drop_holds_up_no_export(folder, api):
+def test_a_bad_drop_holds_up_no_export_and_its_mending_is_exported(folder, api):
     bad = folder / "drops/2024-03-02/part.jsonl"
     bad.parent.mkdir()
     bad.write_text("nonsense\n" * 5)
@@ -62,6 +62,15 @@ def test_a_bad_drop_holds_up_no_export(folder, api):
     night = api.trigger()
     assert night.wait() == "failed"
     assert night.states()["export"] == "success" and newest(folder)["documents"] == 60
+
+    (folder / "exports/latest.json").unlink()
+    assert api.trigger().wait() == "failed"  # nothing is new, and the drop is still bad
+    assert newest(folder)["documents"] == 60
+
+    bad.write_text('{"text": "mended"}\n')
+    night.clear("bad_drops")
+    night.succeed()
+    assert newest(folder)["documents"] == 61 and announced(api)[-1] == newest(folder)["path"]
 
 
 def test_the_embedded_airflow_exports_too(tmp_path):

@@ -46,6 +46,8 @@ def ui(
     settings: dict[str, Any] = {} if has_recipe else {"allowed_sources": _every_prefix()}
     if store or not has_recipe:
         settings["store"] = recipe.store
+    if sources and recipe.sources:  # its export is for those
+        settings["export"] = None
     if sources or not has_recipe:
         recipe = recipe.with_sources(sources or [_sample()])
         settings |= {"name": recipe.name, "sources": msgspec.to_builtins(recipe.sources)}

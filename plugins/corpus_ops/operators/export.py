@@ -51,6 +51,12 @@ class ExportOperator(StageOperator):
         context["ti"].xcom_push("export", path)
         return manifest or ""
 
+    def export_within(self, context: Context) -> None:
+        """As part of another task."""
+        self.render_template_fields(context)
+        if self._export(context):
+            context["task"].outlets.append(self._asset)
+
     def _export(self, context: Context) -> str | None:
         """The folder of the newest export, unless an event has told of it."""
         from corpus_ops.snapshot.exporting.nightly import export_latest
@@ -88,3 +94,10 @@ class ExportOperator(StageOperator):
     def _last_announced(self) -> str | None:
         events = InletEventsAccessors([self._asset])[self._asset].ascending(False).limit(1)
         return next((str((event.extra or {}).get("path")) for event in events), None)
+
+
+def export_in_place_of_later_tasks(task: StageOperator, context: Context) -> None:
+    """For a task that is about to fail over a bad drop, or that publishes after the export has had its turn."""
+    for later in task.get_flat_relatives(upstream=False):
+        if isinstance(later, ExportOperator) and later.recipe == task.recipe:
+            later.export_within(context)

@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException, DownstreamTasksSkipped
 from corpus_ops.operators.account import account_of, log_fields, was_cleared_after
 from corpus_ops.operators.announcing import claim_announcement, corpus_asset
 from corpus_ops.operators.base import StageOperator
+from corpus_ops.operators.export import export_in_place_of_later_tasks
 from corpus_ops.pipeline import Outcome
 from corpus_ops.stages.request import Request
 from corpus_ops.web.addresses import report_address
@@ -45,6 +46,7 @@ class PublishOperator(StageOperator):
         self.tell_result(outcome, context)
         judges = [task.task_id for task in self.downstream_list if isinstance(task, BadDropsOperator)]
         if outcome.problems and not judges:
+            export_in_place_of_later_tasks(self, context)
             fail_for(outcome.problems)
         self._announce(request, outcome, context)
         if judges and not outcome.problems and _is_still_running(context):
@@ -55,6 +57,7 @@ class PublishOperator(StageOperator):
         self.render_template_fields(context)
         request, outcome = self.run_stage(context, upstream=None)
         self.tell_result(outcome, context)
+        export_in_place_of_later_tasks(self, context)
         if outcome.problems:
             fail_for(outcome.problems)
         self._announce(request, outcome, context)

@@ -6,6 +6,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from corpus_ops.cli.run_outcome import headline
 from corpus_ops.operators.announcing import claim_announcement
 from corpus_ops.operators.base import StageOperator
+from corpus_ops.operators.export import export_in_place_of_later_tasks
 from corpus_ops.operators.publish import fail_for
 from corpus_ops.pipeline import Outcome
 from corpus_ops.stages.request import Request
@@ -24,6 +25,7 @@ class DownloadOperator(StageOperator):
             return
         self.tell_result(outcome, context)
         if outcome.problems:
+            export_in_place_of_later_tasks(self, context)
             fail_for(outcome.problems)
         raise AirflowSkipException(headline(outcome.summary))
 

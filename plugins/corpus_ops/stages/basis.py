@@ -25,6 +25,7 @@ MACHINE_SETTINGS = (
     "memory",
     "cluster",
     "keep_days",
+    "export",
 )
 
 
