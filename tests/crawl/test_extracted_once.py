@@ -200,3 +200,21 @@ def test_only_extracting_needs_the_libraries(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path / "drops")
     write_drops(tmp_path / "drops", DATES[:1])
     subprocess.run([*arguments, "plain"], cwd=tmp_path, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_a_damaged_extract_whose_file_is_gone_or_forgotten_stops_neither_runs_nor_gc(tmp_path, is_gone):
+    first = tmp_path / "drops" / DATES[0] / "a.warc.gz"
+    write_warc(first, range(3))
+    recipe, store = recipe_for(tmp_path, sources__keep_raw=False), ("--store", tmp_path / "store")
+    run(recipe)
+    (batches,) = (tmp_path / "store/extracts").rglob("*.batches")
+    batches.write_bytes(batches.read_bytes()[::-1])
+    if is_gone:
+        first.unlink()
+    assert ("bring back or forget" in command_json("verify", "--repair", *store)["damaged"][0]["remedy"]) == is_gone
+    if not is_gone:
+        command("forget", DATES[0], *store)
+    write_warc(tmp_path / "drops" / DATES[1] / "a.warc.gz", [3])
+    assert texts_of(run(recipe)) == articles(range(4) if is_gone else [3])
+    command("gc", "--delete", *store)

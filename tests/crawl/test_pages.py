@@ -153,3 +153,9 @@ def test_a_page_may_end_anywhere():
     whole = "<!-- a --><a href = 'b' c=d/><script>e</script></a>"
     assert not shapes_of(Texts.of([whole[:size].encode() for size in range(len(whole))])).any()
     assert all(shape(whole[:size]) == FINE for size in range(len(whole)))
+
+
+def test_a_column_of_bytes_is_decoded_by_each_pages_own_charset():
+    text = f"café déjà {article(1)}"
+    pages = [page(text, head="<meta charset=windows-1252>").encode("cp1252"), page(text).encode()]
+    assert outcomes(as_parquet({"text": pages}), "a.parquet", html=True) == [text, text]

@@ -31,6 +31,7 @@ def test_an_epoch_holds_every_sequence_once(by_format, snapshot, stored):
     assert Counter(sequences(by_format[stored].dataset(1000))) == Counter(cut_up(snapshot.token_files, 1000))
     held_out = cut_up(snapshot.summary["holdout_token_files"], 77)
     assert Counter(sequences(by_format[stored].dataset(77, holdout=True))) == Counter(held_out)
+    assert len(by_format[stored].dataset(77, holdout=True, tokens="9M")) == len(held_out)
     assert sequences(by_format[stored].dataset(snapshot.tokens)) == cut_up(snapshot.token_files, snapshot.tokens)
 
 

@@ -70,6 +70,14 @@ def test_a_source_is_no_place_for_an_export(tmp_path):
     assert "lies in the source web" in result.stderr
 
 
+def test_an_export_that_a_glob_matches_is_not_read_back(tmp_path):
+    write_rows(tmp_path / "data/a.jsonl", [1, 2])
+    recipe = recipe_for(tmp_path, sources__uri=f"{tmp_path}/data/**/*")
+    first = run(recipe)
+    export(first, tmp_path / "data/out", "--format", "parquet")
+    assert run(recipe).id == first.id
+
+
 def test_a_killed_export_is_absent_and_the_next_tidies_up(snapshot, tmp_path):
     with stopped_half_way(snapshot, tmp_path / "out", lambda: any(tmp_path.glob(".*/*/train"))):
         export(snapshot, tmp_path / "beside")

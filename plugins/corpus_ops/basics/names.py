@@ -5,6 +5,8 @@ import re
 from corpus_ops.errors import SettingsError
 
 LATEST = "latest"
+EXPORT_RECORD = "export.json"  # written last: without it a folder is no export
+EXPORT_CHECKSUMS = "SHA256SUMS"
 STORE_MARKER = "corpus-ops.json"  # the file that makes a folder a store
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 

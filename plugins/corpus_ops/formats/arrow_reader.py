@@ -73,7 +73,7 @@ def _read(file: WatchedFile, batches: Iterator[pa.RecordBatch], source: InputFil
         for batch in batches:
             batch.validate(full=True)  # pyarrow trusts the offsets in a file
             _refuse_unions(batch.schema)
-            rows = TableRows(batch.schema, source.settings.text_field, rows_before=count)
+            rows = TableRows(batch.schema, source.settings, rows_before=count)
             wanted = count + len(batch) * (sample.share_since(start) if sample else 1)
             for columns in _slices(batch, count + 1, source.memory, most_rows=max(1, int(wanted - count))):
                 yield rows.parser(columns)

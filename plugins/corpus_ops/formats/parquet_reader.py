@@ -64,7 +64,7 @@ def _read(file: IO[bytes], source: InputFile, share: float) -> Iterator[Parser]:
         total = parquet.file.metadata.num_rows
         if not total:
             return
-        rows = TableRows(parquet.file.schema_arrow, source.settings.text_field)
+        rows = TableRows(parquet.file.schema_arrow, source.settings)
         if source.sample and share < 1:
             for columns, has_far_times in _sampled_slices(parquet, source.memory, source.sample, share):
                 yield rows.parser(columns, meta_corrected=has_far_times)

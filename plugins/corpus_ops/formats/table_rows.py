@@ -18,14 +18,17 @@ from corpus_ops.formats.inputs import WatchedFile
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.screening import EMPTY, make_batch, mark_invalid_texts, utf8_fault
 from corpus_ops.formats.tables import column_at, field_paths, split_table
+from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.texts import Texts
 
 
 class TableRows:
     """Numbers the rows of one file, as they come in slices."""
 
-    def __init__(self, schema: pa.Schema, text_field: str, rows_before: int = 0) -> None:
+    def __init__(self, schema: pa.Schema, settings: ReadSettings, rows_before: int = 0) -> None:
         self._schema = schema
-        self._text_field = text_field
+        self._text_field = settings.text_field
+        self._has_pages = settings.html
         self._fields = {name: (path, kind) for name, path, kind in field_paths(schema)}
         self.count = rows_before
 
@@ -47,6 +50,10 @@ class TableRows:
         names = self._schema.names
         text, meta, nulls = split_table(names, columns, self._fields[self._text_field][0])
         states = np.zeros(len(text), np.uint8)
+        if self._has_pages:  # a column of bytes holds pages as their servers sent them
+            from corpus_ops.formats.web.charsets import page_as_utf8
+
+            text = Texts.of([page_as_utf8(text[row], None) for row in range(len(text))])
         mark_invalid_texts(text, states)
         mark_invalid_texts(meta, states)
         states[nulls] = EMPTY

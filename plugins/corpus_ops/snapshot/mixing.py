@@ -51,6 +51,8 @@ def select(side: Side, shares: Mapping[str, float] | None, tokens: str | float |
     if shares is None and budget is None:
         return Selection.of_sources([True] * len(side.sources))
     pools = {_WHOLE_CORPUS: 1.0} if shares is None else _known_shares(shares, side.sources)
+    if side.is_holdout:  # validation text is neither sampled nor repeated
+        return Selection.of_sources([shares is None or source in pools for source in side.sources])
     names = list(pools)
     # The sources that a mix leaves out share a last pool, of which nothing is taken.
     numbers = [0 if shares is None else names.index(name) if name in pools else len(names) for name in side.sources]

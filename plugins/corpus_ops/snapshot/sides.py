@@ -50,6 +50,7 @@ class TokenizedFrame(Frame):
 
 class Side:
     def __init__(self, store: Store, snapshot: SnapshotManifest, holdout: bool) -> None:
+        self.is_holdout = holdout
         self.store = store
         self.layout = LAYOUTS[snapshot.token_format]
         self.dtype: np.dtype[Any] = self.layout.dtype(snapshot.tokenizer.vocab_size)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from corpus_ops.basics.names import STORE_MARKER
+from corpus_ops.basics.names import EXPORT_CHECKSUMS, EXPORT_RECORD, STORE_MARKER
 from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import InputError, SettingsError
 from corpus_ops.formats.clutter import clutter_reason
@@ -173,6 +173,9 @@ class Walk:
             self._names_in[place.path] = {entry.name for entry in entries}
         if any(entry.name == STORE_MARKER for entry in entries):
             self._passed_over[redact(place.path)] = _ANOTHER_STORE
+            return []
+        if place is not self._base and {EXPORT_RECORD, EXPORT_CHECKSUMS} <= {entry.name for entry in entries}:
+            self._passed_over[redact(place.path)] = "a corpus-ops export"
             return []
         return entries
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from corpus_ops.basics.names import LATEST
 from corpus_ops.errors import CorpusError
-from corpus_ops.store import leases
+from corpus_ops.store import layout, leases
 from corpus_ops.store.entries import Publication
 from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.garbage import abort_uploads, delete_garbage, find_garbage
@@ -69,11 +69,16 @@ def _needed(log: Log, since: float) -> set[str]:
     blobs = {file.blob for file in files} | only_texts_of(store, files)
     # These may be gone already, through an earlier gc or a repair, and can be done without.
     optional = {*_recently_tagged(log, since), *log.pinned_tokenizers, *_inputs(log, since)}
-    roots = {artifact for artifact in optional if store.find(artifact, kind_of(artifact))}
-    roots |= {entry.snapshot for entry in log.tags.values()}
+    spared = Reach(store, {artifact for artifact in optional if store.find(artifact, kind_of(artifact))})
+    # No run rebuilds an untagged snapshot, so only a hole that could hide files of a training job stops gc.
+    for error in spared.damage:
+        if kind_of(layout.artifact_of(error.path)).for_training:
+            raise error
+    roots = {entry.snapshot for entry in log.tags.values()}
     roots |= {*file_lists, *log.lists_of_any_tag(first_format=True), *forgotten.file_lists}
     reach = Reach(store, roots).whole()
-    return {*reach.manifests, *log.pinned_tokenizers, *blobs, *(file.blob for file in reach.source_files())}
+    blobs |= {file.blob for each in (reach, spared) for file in each.source_files()}
+    return {*reach.manifests, *spared.manifests, *log.pinned_tokenizers, *blobs}
 
 
 def _inputs(log: Log, since: float) -> set[str]:

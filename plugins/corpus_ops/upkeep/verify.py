@@ -3,7 +3,10 @@
 from collections import defaultdict
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+from corpus_ops.basics.addresses import is_url
+from corpus_ops.basics.phrases import some_of
 from corpus_ops.engine import Engine, Job
 from corpus_ops.errors import DamagedError
 from corpus_ops.stages.publish.tally import imbalances
@@ -11,6 +14,8 @@ from corpus_ops.stages.publish.tokenizer_extras import write_extras
 from corpus_ops.store import layout
 from corpus_ops.store.claims import withdraw_for_repair
 from corpus_ops.store.entries import Repair
+from corpus_ops.store.extracts import Extract, ExtractFinder
+from corpus_ops.store.forgotten import Forgotten
 from corpus_ops.store.graph import Reach
 from corpus_ops.store.kinds import kind_of
 from corpus_ops.store.log import Log
@@ -51,9 +56,9 @@ class Verification:
         for damage in engine.map("Verifying", [job for job, _ in jobs], [size for _, size in jobs]):
             self.damage |= damage
 
-    def makers_of_damage(self) -> list[str]:
+    def makers_of_damage(self, paths: list[str]) -> list[str]:
         """The artifacts that must be made again for a damaged one to be."""
-        damaged = {layout.artifact_of(path) for path in self.damage if not path.startswith(f"{layout.RAW}/")}
+        damaged = {layout.artifact_of(path) for path in paths if not path.startswith(f"{layout.RAW}/")}
         in_passing = {artifact for artifact in damaged if kind_of(artifact).made_by_referrer}
         return [
             artifact for artifact, each in self._reach.manifests.items() if in_passing.intersection(each.references())
@@ -83,11 +88,27 @@ def repair(store: Store, log: Log, verification: Verification) -> dict[str, str]
     """Withdraw the manifests of damaged artifacts. Return, by path, what will become of each damaged file."""
     store.prepare()
     damage = verification.damage
-    for referrer in verification.makers_of_damage():
+    lost = {path: remedy for path in damage if (remedy := _lost_for_good(store, log, layout.artifact_of(path)))}
+    mendable = sorted(damage.keys() - lost.keys())
+    for referrer in verification.makers_of_damage(mendable):
         withdraw_for_repair(store, referrer)
-    remedies = {path: _repair(store, log, path, verification.tokenizer) for path in sorted(damage)}
-    log.append_regardless(Repair(sorted(damage)))
-    return remedies
+    remedies = {path: _repair(store, log, path, verification.tokenizer) for path in mendable}
+    log.append_regardless(Repair(mendable))
+    return remedies | lost
+
+
+def _lost_for_good(store: Store, log: Log, artifact: str) -> str | None:
+    """An extract is all that is left of a file without a copy. Withdrawing it would stop the runs that still work."""
+    if not artifact.startswith(f"{Extract.folder}/"):
+        return None
+    hashes = {each.file.sha256 for each in ExtractFinder(store, [artifact]).by_key.values()}
+    forgotten = Forgotten(log)
+    only_here = [
+        each.file for each in log.held() if each.file.sha256 in hashes and not each.file.blob and each not in forgotten
+    ]
+    if gone := [file.uri for file in only_here if not is_url(file.uri) and not Path(file.uri).exists()]:
+        return f"left as it is: restore it from a backup, or bring back or forget {some_of(gone)} and repair again"
+    return None
 
 
 def _repair(store: Store, log: Log, path: str, tokenizer: TokenizerManifest | None) -> str:
@@ -103,6 +124,8 @@ def _repair(store: Store, log: Log, path: str, tokenizer: TokenizerManifest | No
         return _REMAKE_TOKENIZER
     if path != layout.report_file(artifact):
         withdraw_for_repair(store, artifact)
+    if path.startswith(f"{Extract.folder}/"):
+        return "the next run extracts its files again, from their source if the store has no copy"
     return "the next run rebuilds it"
 
 

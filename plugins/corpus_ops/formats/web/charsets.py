@@ -8,6 +8,7 @@ from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
 
 # Browsers read these labels as the wider charsets that grew out of them.
 _WIDER = {"shift_jis": "cp932", "euc_kr": "cp949", "gbk": "gb18030", "big5": "big5hkscs", "iso8859-11": "cp874"}
+_UNKNOWN_TO_THE_LIBRARY = {"x-mac-cyrillic": "mac_cyrillic", "x-mac-ukrainian": "mac_cyrillic"}
 _LABEL = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""")
 _REPLACEMENT = "\ufffd"
 
@@ -15,7 +16,9 @@ _REPLACEMENT = "\ufffd"
 def charset_in(content_type: str) -> str | None:
     """Python's name for the charset that a Content-Type declares."""
     label = _LABEL.search(content_type)
-    return map_encoding_to_html5(label[1], fallback_utf8=False) if label else None
+    if not label:
+        return None
+    return _UNKNOWN_TO_THE_LIBRARY.get(label[1]) or map_encoding_to_html5(label[1], fallback_utf8=False)
 
 
 def page_as_utf8(page: bytes, charset: str | None) -> bytes:

@@ -25,7 +25,7 @@ from corpus_ops.snapshot.exporting.summed_files import SummedFiles
 from corpus_ops.snapshot.exporting.trainers import instructions_for, tokenizer_name
 from corpus_ops.snapshot.exporting.windows import ChosenRows
 from corpus_ops.snapshot.exporting.writers import ParquetWriter, TokenWriter
-from corpus_ops.snapshot.mixing import Selection, select
+from corpus_ops.snapshot.mixing import select
 from corpus_ops.snapshot.sides import Side
 from corpus_ops.sources.credentials import Credentials
 from corpus_ops.store.keys import key_of
@@ -118,9 +118,8 @@ class _Exporter:
         self._sources = side.sources
         self._is_wanted = [settings.mix is None or bool(settings.mix.get(source)) for source in side.sources]
         self._train = ChosenRows(side, select(side, settings.mix, settings.tokens, self._form.added_tokens), self._form)
-        self._holdout = ChosenRows(
-            Side(store, snapshot, holdout=True), Selection.of_sources(self._is_wanted), self._form
-        )
+        holdout = Side(store, snapshot, holdout=True)
+        self._holdout = ChosenRows(holdout, select(holdout, settings.mix, None, added=0), self._form)
         self.tokens = int(self._train.totals.tokens.sum() + self._holdout.totals.tokens.sum())
 
     def write(self, files: SummedFiles, context: Context) -> ExportRecord:

@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from corpus_ops.basics.names import EXPORT_CHECKSUMS, EXPORT_RECORD
 from corpus_ops.store.backends.contract import Backend
 
-RECORD = "export.json"  # written last: without it a folder is no export
+RECORD = EXPORT_RECORD
 README = "README.md"
-CHECKSUMS = "SHA256SUMS"
+CHECKSUMS = EXPORT_CHECKSUMS
 TRAIN = "train"
 HOLDOUT = "holdout"
 TOKENIZER = "tokenizer"
