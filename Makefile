@@ -7,14 +7,14 @@ SAMPLE := .corpus-ops/python-sample
 # Airflow starts two to three times slower without compiled bytecode.
 SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
-.PHONY: run ui test lint setup setup-dev faults bench check-installs check-token-readers
+.PHONY: run ui test lint setup setup-dev faults bench bench-crawl check-installs check-token-readers
 
 $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --disable-pip-version-check 'uv>=0.14,<0.15'
 
 setup: $(UV)
-	@$(SYNC) --no-dev --inexact --extra pretrained
+	@$(SYNC) --no-dev --inexact --extra pretrained --extra web
 	@$(BIN)/python -m compileall -q plugins
 
 setup-dev: $(UV)
@@ -56,8 +56,14 @@ bench: setup-dev .tools/fastest .tools/usual
 	done
 	$(BIN)/python benchmarks/start_up.py $(CORPORA)/mixed
 
-.tools/fastest: PEER_PACKAGES := polars==2.2.0 gigabpe==0.1.0 gigatoken==0.10.0 zstandard numpy
-.tools/usual: PEER_PACKAGES := 'datatrove[io,processing]==0.10.1' tokenizers==0.23.3 'xxhash<4' regex rensa spacy orjson zstandard
+bench-crawl: setup-dev .tools/fastest .tools/usual
+	$(BIN)/python benchmarks/crawl.py $(CORPORA)/crawl --model $(CORPORA)/lid.176.ftz --peers $(PEERS) \
+		--assembled-env .tools/fastest --usual-env .tools/usual
+
+.tools/fastest: PEER_PACKAGES := polars==2.2.0 gigabpe==0.1.0 gigatoken==0.10.0 zstandard numpy \
+	'fastwarc==2.1.*' 'resiliparse==2.1.*' 'fasttext-turbo==0.1.*'
+.tools/usual: PEER_PACKAGES := 'datatrove[io,processing]==0.10.1' tokenizers==0.23.3 'xxhash<4' regex rensa spacy orjson zstandard \
+	warcio faust-cchardet python-magic lxml_html_clean
 .tools/fastest .tools/usual: | $(UV)
 	$(UV) venv --quiet --python $(PYTHON) $@
 	$(UV) pip install --quiet --compile-bytecode --python $@ $(PEER_PACKAGES) || { rm -r $@; exit 1; }

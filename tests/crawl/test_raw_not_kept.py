@@ -5,13 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from corpus_ops import Recipe, run
-from corpus_ops.errors import InputError
+from corpus_ops.errors import InputError, SettingsError
+from corpus_ops.operators.form_source import recipe_for_source
 from corpus_ops.sources.listing import Dates, list_source
 from corpus_ops.sources.url_lists import file_name_in
 from support.cluster import dask_cluster
 from support.corpora import DATES, command, output_bytes, recipe_for, write_drops
 from support.http_server import http_server
-from support.warcs import article, ballast, gzipped, warc, write_warc
+from support.warcs import article, ballast, gzipped, page, warc, write_warc
 
 BLOCK_SITE0 = {"use": "url", "block": ["site0.example"]}
 LIST = "/crawl-data/CC-MAIN-2026-01/warc.paths.gz"
@@ -28,9 +29,7 @@ def site():
 
 
 def streaming(folder, site, **settings):
-    return recipe_for(
-        folder, **{"sources__uri": site.url + LIST, "sources__url_list": True, "sources__keep_raw": False} | settings
-    )
+    return recipe_for(folder, **{"sources__uri": site.url + LIST, "sources__keep_raw": False} | settings)
 
 
 def downloads(site):
@@ -124,11 +123,23 @@ def test_the_paths_of_a_list_start_at_the_root_of_its_crawls(tmp_path):
     def listed(place):
         (path := tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(gzipped(PATHS[0].encode()))
-        (source,) = Recipe.from_dict({"sources": [{"name": "crawl", "uri": str(path), "url_list": True}]}).sources
+        (source,) = Recipe.from_dict({"sources": [{"name": "crawl", "uri": str(path)}]}).sources
         return [file.uri for file in list_source(source, None, Dates()).files]
 
     assert listed(f"mirror{LIST}") == listed("mirror/wet.paths.gz") == [f"{tmp_path}/mirror/{PATHS[0]}"]
     assert listed("saved/warc.paths.gz") == [f"https://data.commoncrawl.org/{PATHS[0]}"]
+
+
+def test_the_form_may_not_name_a_list_of_paths(tmp_path):
+    recipe = recipe_for(tmp_path, allowed_sources=[f"{tmp_path}/public"])
+    for folder in "public", "drops":
+        with pytest.raises(SettingsError, match="a list of other files"):
+            recipe_for_source(recipe, f"{tmp_path}/{folder}/warc.paths.gz", check_links=False)
+
+
+def test_an_html_file_may_come_from_a_web_server(tmp_path, site):
+    url = site.put("/a.html", page(1).encode())
+    assert texts_of(run(recipe_for(tmp_path, sources__uri=url))) == {article(1)}
 
 
 def test_a_download_page_does_not_name_its_file():

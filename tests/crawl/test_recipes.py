@@ -54,7 +54,6 @@ def test_fineweb_through_the_dag_on_two_nights(tmp_path, language_model):
     with http_server() as site:
         settings = {
             "sources.uri": f"{site.url}/crawl-data/{{date}}/warc.paths.gz",
-            "sources.url_list": "true",
             "sources.keep_raw": "false",
             "steps.language.model": language_model,
             "tokenizer.vocab_size": 400,

@@ -12,6 +12,7 @@ from corpus_ops.basics.addresses import is_url
 from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import SettingsError
 from corpus_ops.recipe import Recipe, Source
+from corpus_ops.recipe.reading import is_path_list
 
 # A server or fsspec could read these as a way up or out: `..`, a backslash, a control character, a chained URL.
 _WAY_OUT = re.compile(r"(^|/)\.\.([/;?#]|$)|[\\\x00-\x1f]|::")
@@ -32,6 +33,8 @@ def recipe_for_source(recipe: Recipe, typed: str, *, check_links: bool) -> Recip
             f"the form may not read {redact(uri)}. It may read the recipe's sources: {sources_text(recipe)}; "
             f"and what lies below its allowed_sources: {allowed}"
         )
+    if is_path_list(uri) and not (owner and owner.url_list):
+        raise SettingsError(f"the form may not read {redact(uri)}, a list of other files: name it in the recipe")
     if check_links and not is_url(uri):
         folders = [*recipe.allowed_sources, *(owner.addresses if owner else ())]
         _check_links(uri, [Path(folder).resolve() for folder in folders if folder and not is_url(folder)])

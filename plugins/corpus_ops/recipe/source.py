@@ -10,7 +10,7 @@ from corpus_ops.basics.addresses import anchored, as_tuple
 from corpus_ops.basics.names import check_name
 from corpus_ops.basics.redaction import redact
 from corpus_ops.errors import SettingsError
-from corpus_ops.recipe.reading import ReadSettings
+from corpus_ops.recipe.reading import WEB_FORMATS, ReadSettings, is_path_list
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -49,5 +49,6 @@ class Source(ReadSettings, frozen=True, kw_only=True):
             closed = tuple(as_shown.get(address) or anchored(address, folder) for address in closed)
             if strangers := [redact(address) for address in closed if address not in addresses]:
                 raise SettingsError(f"source {self.name}: closed names {strangers[0]}, which is not in its uri")
+        are_path_lists = self.format in (None, *WEB_FORMATS) and all(map(is_path_list, addresses))
         uri = addresses[0] if len(addresses) == 1 else addresses
-        return msgspec.structs.replace(self, uri=uri, closed=closed)
+        return msgspec.structs.replace(self, uri=uri, closed=closed, url_list=self.url_list or are_path_lists)

@@ -28,6 +28,12 @@ _RESERVED = {
     "near_duplicate",
     "downsampled",
     "removed",
+    "bad_status",
+    "not_html",
+    "too_large",
+    "too_nested",
+    "parser_crashed",
+    "no_main_text",
 }
 
 
