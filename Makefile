@@ -7,7 +7,7 @@ SAMPLE := .corpus-ops/python-sample
 # Airflow starts two to three times slower without compiled bytecode.
 SYNC := $(UV) sync --quiet --frozen --compile-bytecode --python $(PYTHON)
 
-.PHONY: run ui test lint setup setup-dev faults bench bench-crawl check-installs check-token-readers
+.PHONY: run ui test lint setup setup-dev faults bench bench-pipeline bench-steps bench-crawl check-installs check-token-readers
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -46,7 +46,9 @@ faults: setup-dev
 	$(BIN)/python checks/faults.py $(ARGS)
 
 # make bench CORPORA=folder PEERS=folder; docs/performance.md says what they hold.
-bench: setup-dev .tools/fastest .tools/usual
+bench: bench-pipeline bench-steps bench-crawl
+
+bench-pipeline: setup-dev .tools/fastest .tools/usual
 	$(BIN)/python benchmarks/pipeline.py $(CORPORA)/mixed $(CORPORA)/large --peers $(PEERS) \
 		--assembled-env .tools/fastest --usual-env .tools/usual
 	for corpus in mixed large; do \
@@ -55,6 +57,12 @@ bench: setup-dev .tools/fastest .tools/usual
 		$(BIN)/python benchmarks/dag.py $(CORPORA)/$$corpus || exit; \
 	done
 	$(BIN)/python benchmarks/start_up.py $(CORPORA)/mixed
+
+bench-steps: setup-dev .tools/fastest .tools/usual
+	$(BIN)/python benchmarks/rules.py $(CORPORA)/mixed .tools/usual
+	$(BIN)/python benchmarks/classifying.py $(CORPORA)/mixed $(CORPORA)/lid.176.ftz .tools/fastest .venv
+	$(BIN)/python benchmarks/decontamination.py $(CORPORA)/mixed
+	$(BIN)/python benchmarks/steps.py $(CORPORA)/mixed $(CORPORA)/lid.176.ftz --peers $(PEERS) --usual-env .tools/usual
 
 bench-crawl: setup-dev .tools/fastest .tools/usual
 	$(BIN)/python benchmarks/crawl.py $(CORPORA)/crawl --model $(CORPORA)/lid.176.ftz --peers $(PEERS) \
