@@ -37,5 +37,5 @@ def test_existing_files_are_kept(tmp_path):
 
 
 def test_every_commented_setting_is_valid():
-    settings = tomllib.loads(re.sub(r"^# (?=\w+ = )", "", RECIPE_TEMPLATE.read_text(), flags=re.MULTILINE))
+    settings = tomllib.loads(re.sub(r"^# (?=\w+ = |\[)", "", RECIPE_TEMPLATE.read_text(), flags=re.MULTILINE))
     assert Recipe.from_dict(settings).shuffle.partitions == 16

@@ -47,7 +47,7 @@ def _decoded(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
 
 def refuse_web_page(chunks: Iterator[bytes], content_type: str, name: str, format: str | None) -> Iterator[bytes]:
     """Login and error pages often come with status 200. Only HTML and plain text can rightly look like one."""
-    if (format or format_of(name)) == "html":
+    if format == "html" or (format_of(name) == "html" and format in (None, "text", "lines")):
         return chunks
     head, chunks = _peek(chunks, _HEAD_SIZE)
     labelled = "html" in content_type.lower() and _MARKUP.match(head)

@@ -121,6 +121,7 @@ def _side_corpus(
 
     sets = [run.store.load(each, PartitionSet) for each in shuffled.partitions]
     artifacts = [scratch, *shuffled.partitions, *shuffled.deduplicated.blocked_texts]
+    artifacts += [spill for each in sets for spill in each.spills]
     artifacts += [each for drop in shuffled.deduplicated.drops for each in (drop.file_list, drop.verdicts)]
     scans = [group.scan for drop in curated.drops for group in drop.groups]
     memos = {memo for scan in scans for memo in run.store.load(scan, Scan).memos}
