@@ -99,7 +99,7 @@ def time_pipeline(corpus: Path, python: Path, folder: Path) -> None:
     run = [Path(sys.executable).with_name("corpus-ops"), "run", corpus, "--set", "dedup.near=true", "--json"]
     for store in ("compiling", "timed"):
         summary = json.loads(subprocess.check_output([*run, "--store", folder / store], stderr=subprocess.DEVNULL))
-    ours = summary["seconds"]["dedup"]
+    ours = summary["seconds"]["curate"] + summary["seconds"]["dedup"]
     dropped = sum(summary["documents"]["dropped"].values())
     (folder / "peer.py").write_text(DATATROVE)
     printed = subprocess.check_output([python, folder / "peer.py", corpus, folder], stderr=subprocess.DEVNULL)

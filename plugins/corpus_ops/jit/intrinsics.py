@@ -26,7 +26,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, s
     return builder.gep(fields.data, [at])
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any, size: int) -> Any:
+def pointer_to(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any, size: int) -> Any:
     return builder.bitcast(_address(context, builder, array_type, array, at, _INT64(size)), kind.as_pointer())
 
 
@@ -55,7 +55,7 @@ def load64(typing: Any, array: Any, at: Any) -> Any:
     """The eight bytes from element `at` on, as uint64, however they are aligned."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args[0], args[1], _INT64, 8), align=1)
+        return builder.load(pointer_to(context, builder, array, args[0], args[1], _INT64, 8), align=1)
 
     return types.uint64(array, types.int64), build
 
@@ -65,7 +65,7 @@ def store64(typing: Any, array: Any, at: Any, value: Any) -> Any:
     """Write eight bytes from element `at` on, however they are aligned."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], _INT64, 8), align=1)
+        builder.store(args[2], pointer_to(context, builder, array, args[0], args[1], _INT64, 8), align=1)
 
     return types.void(array, types.int64, types.uint64), build
 
@@ -128,7 +128,7 @@ def _byte_mask(array: Any, width: Any, bounds: int, test: Callable[..., Any]) ->
             first = builder.insert_element(vector(None), byte, _INT32(0))
             return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
-        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, vector.count), align=1)
+        block = builder.load(pointer_to(context, builder, array, args[0], args[1], vector, vector.count), align=1)
         passed = test(builder, block, *map(spread, args[3:]))
         return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)
 
@@ -159,7 +159,7 @@ def least(typing: Any, array: Any, at: Any, width: Any) -> Any:
     vector = ir.VectorType(_INT32, width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, 4 * vector.count), align=4)
+        block = builder.load(pointer_to(context, builder, array, args[0], args[1], vector, 4 * vector.count), align=4)
         name = f"llvm.vector.reduce.smin.v{vector.count}i32"
         return builder.call(
             cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INT32, [vector]), name), [block]
@@ -176,7 +176,7 @@ def having_bits(typing: Any, array: Any, at: Any, width: Any, bits: Any) -> Any:
     vector = ir.VectorType(ir.IntType(16), width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_pointer(context, builder, array, args[0], args[1], vector, 2 * vector.count), align=2)
+        block = builder.load(pointer_to(context, builder, array, args[0], args[1], vector, 2 * vector.count), align=2)
         common = builder.and_(block, vector([bits.literal_value] * vector.count))
         passed = builder.icmp_unsigned("!=", common, vector(None))
         return builder.zext(builder.bitcast(passed, ir.IntType(vector.count)), _INT64)

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from corpus_ops.jit.intrinsics import _pointer
+from corpus_ops.jit.intrinsics import pointer_to
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -22,12 +22,12 @@ def add_lanes(typing: Any, total: Any, column: Any, matrix: Any, starts: Any, fi
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        sums_at = _pointer(context, builder, total, args[0], args[1], _VECTOR, 4 * LANES)
+        sums_at = pointer_to(context, builder, total, args[0], args[1], _VECTOR, 4 * LANES)
         sums = cgutils.alloca_once_value(builder, builder.load(sums_at, align=4))
         with cgutils.for_range(builder, args[5], start=args[4]) as loop:
-            start = builder.load(_pointer(context, builder, starts, args[3], loop.index, _INT64, 8))
+            start = builder.load(pointer_to(context, builder, starts, args[3], loop.index, _INT64, 8))
             at = builder.add(start, builder.mul(args[1], _INT64(4)))
-            row = builder.load(_pointer(context, builder, matrix, args[2], at, _VECTOR, 4 * LANES), align=1)
+            row = builder.load(pointer_to(context, builder, matrix, args[2], at, _VECTOR, 4 * LANES), align=1)
             builder.store(builder.fadd(builder.load(sums), row), sums)
         builder.store(builder.load(sums), sums_at, align=4)
 
