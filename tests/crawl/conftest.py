@@ -1,6 +1,6 @@
 import pytest
 
-from corpus_ops.formats.web.processes import end_idle_processes
+from corpus_ops.formats.web.extractor_pool import end_idle_processes
 from support.warcs import Watcher
 
 

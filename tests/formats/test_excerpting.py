@@ -7,7 +7,7 @@ import pytest
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.excerpting import read_share
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.recipe.reading import ReadSettings
 from support.reading import COMPRESSORS, as_arrow, as_csv, as_parquet, as_tar, as_zip, json_lines
 

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 from corpus_ops.formats.reader import read_batches
-from corpus_ops.formats.web.processes import end_idle_processes
+from corpus_ops.formats.web.extractor_pool import end_idle_processes
 from corpus_ops.recipe.reading import ReadSettings
 
 DATE = "2026-01-01T10:00:00Z"

@@ -13,7 +13,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple, Self, cast
 
 from corpus_ops.errors import InputError
-from corpus_ops.formats.inputs import ChunkFile, InputFile, WatchedFile
+from corpus_ops.formats.input_file import ChunkFile, InputFile, WatchedFile
 from corpus_ops.formats.row_limits import UnpackLimit
 
 _MEMBER_COST = 4096  # counted for each member, so that empty ones cannot make a bomb

@@ -12,7 +12,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.archive_members import Member, tar_members, zip_members
 from corpus_ops.formats.decoding import refuse_other_content
 from corpus_ops.formats.documents import Batch, Documents, Parser
-from corpus_ops.formats.inputs import ChunkFile, InputFile, first_bytes, spooled
+from corpus_ops.formats.input_file import ChunkFile, InputFile, first_bytes, spooled
 from corpus_ops.formats.member_choice import MemberChoice, refuse_table
 from corpus_ops.formats.row_limits import MAX_NESTED_ARCHIVES, UnpackLimit
 from corpus_ops.texts import Texts

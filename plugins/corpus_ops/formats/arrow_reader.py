@@ -9,7 +9,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.arrow_json import plain
 from corpus_ops.formats.decoding import refuse_other_content
 from corpus_ops.formats.documents import Parser
-from corpus_ops.formats.inputs import ChunkFile, InputFile, WatchedFile, first_bytes, spooled
+from corpus_ops.formats.input_file import ChunkFile, InputFile, WatchedFile, first_bytes, spooled
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.table_rows import TableRows, check_row_sizes, explained_damage
 from corpus_ops.formats.tables import field_paths, rows_per_batch

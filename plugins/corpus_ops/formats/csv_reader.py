@@ -12,7 +12,7 @@ from corpus_ops.formats.csv_kernel import BACKSLASHED, DOUBLE, DOUBLE_OR_UNQUOTE
 from corpus_ops.formats.csv_quotes import Quotes, SwallowedRows
 from corpus_ops.formats.csv_records import Dialect, Records, cut_records
 from corpus_ops.formats.documents import Batch, Parser
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.screening import BROKEN, GOOD, gather, make_batch, mark_invalid_utf8, utf8_fault
 from corpus_ops.formats.tables import rows_per_batch, split_table
 from corpus_ops.texts import Texts, offsets_of

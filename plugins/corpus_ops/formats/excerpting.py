@@ -13,7 +13,7 @@ from corpus_ops.formats.decompression import CHUNK_BYTES
 from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Batch, Documents
 from corpus_ops.formats.heads import read_head
-from corpus_ops.formats.inputs import ChunkFile, InputFile
+from corpus_ops.formats.input_file import ChunkFile, InputFile
 from corpus_ops.formats.reader import extracted, read_input, read_unextracted
 from corpus_ops.formats.sampling import Sample
 

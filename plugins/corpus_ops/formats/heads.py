@@ -6,7 +6,7 @@ from typing import IO
 
 from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Documents
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.reader import read_input
 from corpus_ops.formats.sampling import Sample, SampleComplete
 from corpus_ops.recipe.reading import ReadSettings

@@ -11,7 +11,7 @@ import numpy as np
 
 from corpus_ops.formats.cutting import Rows, cut_json_values, cut_lines
 from corpus_ops.formats.documents import Batch, Parser
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.json_faults import json_fault, parse_leniently
 from corpus_ops.formats.json_rows import SplitRows, split_rows
 from corpus_ops.formats.json_values import CLOSE_ARRAY, OPEN_ARRAY

@@ -13,7 +13,7 @@ from corpus_ops.formats.arrow_times import with_far_times
 from corpus_ops.formats.decoding import refuse_other_content
 from corpus_ops.formats.decompression import CHUNK_BYTES
 from corpus_ops.formats.documents import Parser
-from corpus_ops.formats.inputs import InputFile, WatchedFile, first_bytes, spooled
+from corpus_ops.formats.input_file import InputFile, WatchedFile, first_bytes, spooled
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.sampling import Sample
 from corpus_ops.formats.table_rows import TableRows, check_row_sizes, explained_damage

@@ -10,7 +10,7 @@ from corpus_ops.formats.decoding import as_utf8
 from corpus_ops.formats.detection import ARCHIVES, format_of
 from corpus_ops.formats.documents import Batch, Documents, Parser
 from corpus_ops.formats.hive import partition_columns, with_columns
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.json_reader import read_json
 from corpus_ops.formats.text_reader import read_lines, read_text
 from corpus_ops.formats.web import require_libraries
@@ -103,6 +103,6 @@ def _parse_and_extract(parse: Parser, extractor: str) -> Batch:
 def extracted(batch: Batch, extractor: str) -> Batch:
     if not batch.is_html:
         return batch
-    from corpus_ops.formats.web.pages import extract, with_outcomes
+    from corpus_ops.formats.web.outcomes import extract, with_outcomes
 
     return with_outcomes(batch, extract(batch.documents.text, extractor, settled={}))

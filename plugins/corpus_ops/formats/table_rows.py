@@ -14,7 +14,7 @@ from corpus_ops.errors import InputError
 from corpus_ops.formats.arrow_json import as_texts, is_binary, is_list, is_string, objects
 from corpus_ops.formats.documents import Batch, Parser
 from corpus_ops.formats.fields import no_text_among
-from corpus_ops.formats.inputs import WatchedFile
+from corpus_ops.formats.input_file import WatchedFile
 from corpus_ops.formats.row_limits import BLOCK_BYTES, RowLimit
 from corpus_ops.formats.screening import EMPTY, make_batch, mark_invalid_texts, utf8_fault
 from corpus_ops.formats.tables import column_at, field_paths, split_table

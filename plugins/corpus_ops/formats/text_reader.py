@@ -11,7 +11,7 @@ import numpy as np
 from corpus_ops.errors import InputError
 from corpus_ops.formats.cutting import Rows, cut_lines, next_block
 from corpus_ops.formats.documents import Batch, Parser
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.row_limits import BATCH_ROWS, RowLimit
 from corpus_ops.formats.screening import EMPTY, gather, make_batch, mark_invalid_texts, mark_invalid_utf8, utf8_fault
 from corpus_ops.recipe.reading import divider_lines

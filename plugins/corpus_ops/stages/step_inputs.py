@@ -153,7 +153,7 @@ def _from_hub(uri: str) -> str:
 
 def _build(wanted: Lines | Items, source: Source, files: list[tuple[SourceFile, IO[bytes]]]) -> Built:
     if isinstance(wanted, Items):
-        from corpus_ops.stages.curate.items import read_items
+        from corpus_ops.stages.curate.benchmark_rows import read_items
 
         return wanted.build(*read_items(source, wanted.fields, files))
     from corpus_ops.formats.decompression import decompressed

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from corpus_ops.formats.documents import Batch, Parser
-from corpus_ops.formats.inputs import ChunkFile, InputFile
+from corpus_ops.formats.input_file import ChunkFile, InputFile
 from corpus_ops.formats.text_reader import file_meta
 from corpus_ops.formats.web import reasons
 from corpus_ops.formats.web.bodies import is_binary, plain_body
 from corpus_ops.formats.web.charsets import page_as_utf8
-from corpus_ops.formats.web.pages import Outcome, batch_of
+from corpus_ops.formats.web.outcomes import Outcome, batch_of
 
 
 def read_html(source: InputFile) -> Iterator[Parser]:

@@ -8,12 +8,12 @@ import msgspec
 from fastwarc.warc import WarcRecord, WarcRecordType
 
 from corpus_ops.formats.documents import Batch, Parser
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.web import reasons
 from corpus_ops.formats.web.bodies import is_markup, plain_body
 from corpus_ops.formats.web.charsets import charset_in
 from corpus_ops.formats.web.html_reader import decoded_page
-from corpus_ops.formats.web.pages import Outcome, batch_of
+from corpus_ops.formats.web.outcomes import Outcome, batch_of
 from corpus_ops.formats.web.warc_records import LONGEST_HEADERS, map_records
 
 _BATCH_BYTES = 1 << 20

@@ -11,7 +11,7 @@ from fastwarc.warc import ArchiveIterator, WarcRecord
 
 from corpus_ops.errors import InputError
 from corpus_ops.formats.decoding import refuse_other_content
-from corpus_ops.formats.inputs import ChunkFile
+from corpus_ops.formats.input_file import ChunkFile
 
 T = TypeVar("T")
 

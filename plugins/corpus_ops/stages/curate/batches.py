@@ -77,7 +77,7 @@ def _parsers_by_file(store: Store, reading: Reading) -> Iterator[_Parsers]:
 
 
 def _of_copy(file: RawFile, opened: IO[bytes], settings: ReadSettings, memory: int) -> _Parsers:
-    from corpus_ops.formats.inputs import InputFile
+    from corpus_ops.formats.input_file import InputFile
     from corpus_ops.formats.reader import read_unextracted
 
     for parse in read_unextracted(InputFile(opened, file.name, settings, memory)):

@@ -11,7 +11,7 @@ from typing import IO, Any, NamedTuple
 from corpus_ops.basics.libraries import versions_of
 from corpus_ops.engine import Context
 from corpus_ops.formats.documents import Parser
-from corpus_ops.formats.inputs import InputFile
+from corpus_ops.formats.input_file import InputFile
 from corpus_ops.formats.web import libraries_of
 from corpus_ops.recipe.reading import ReadSettings
 from corpus_ops.stages.curate.early_steps import EarlySteps
@@ -93,7 +93,7 @@ class ExtractWriter:
         return [StoredText(self._artifact, file) for file in self._files]
 
     def _pack(self, parse: Parser, earlier_page: Any) -> _Packed:
-        from corpus_ops.formats.web.pages import Outcome, extract
+        from corpus_ops.formats.web.outcomes import Outcome, extract
 
         batch = parse()
         text = batch.documents.text

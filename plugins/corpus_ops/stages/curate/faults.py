@@ -5,7 +5,7 @@ from itertools import groupby
 from corpus_ops.basics.phrases import drop_label, some_of
 from corpus_ops.basics.sizes import format_size
 from corpus_ops.stages.curate.groups import ScanPlan
-from corpus_ops.stages.curate.reading import make_scans
+from corpus_ops.stages.curate.scan_jobs import make_scans
 from corpus_ops.stages.run import Run
 from corpus_ops.store.manifests import Scan
 

@@ -71,7 +71,7 @@ def _share(
     store: Store, job: SharesJob, finder: ExtractFinder, part: tuple[SourceFile | RawFile, float], memory: int
 ) -> Iterator[Documents]:
     from corpus_ops.formats.excerpting import phase_of, read_share, thinned
-    from corpus_ops.formats.inputs import InputFile
+    from corpus_ops.formats.input_file import InputFile
 
     file, share = part
     if isinstance(file, RawFile) and may_need_extract(file, job.settings):

@@ -8,7 +8,7 @@ from corpus_ops.stages.basis import basis_of
 from corpus_ops.stages.changes import Change, append_changes, applied, record_setup
 from corpus_ops.stages.curate.faults import faults_of
 from corpus_ops.stages.curate.groups import ScanPlan, plan_scans
-from corpus_ops.stages.curate.reading import seed_of
+from corpus_ops.stages.curate.scan_jobs import seed_of
 from corpus_ops.stages.curate.step_notices import tell_of_steps
 from corpus_ops.stages.results import Curated, CuratedDrop, Downloaded, Outdated
 from corpus_ops.stages.run import Run

@@ -55,7 +55,7 @@ class StoredBatch(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
 
     def as_batch(self, stand_ins: dict[int, bytes]) -> Batch:
         """`stand_ins` take the place of some outcomes."""
-        from corpus_ops.formats.web.pages import batch_of
+        from corpus_ops.formats.web.outcomes import batch_of
 
         outcomes = [stand_ins.get(place, outcome) for place, outcome in enumerate(self.outcomes)]
         batch = batch_of(list(zip(self.lines, outcomes, self.metas, strict=True)), is_html=False)

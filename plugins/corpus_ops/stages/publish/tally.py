@@ -6,7 +6,7 @@ from itertools import groupby
 from corpus_ops.basics.phrases import drop_label
 from corpus_ops.errors import DamagedError
 from corpus_ops.stages.basis import public_settings
-from corpus_ops.stages.curate.reading import seed_of
+from corpus_ops.stages.curate.scan_jobs import seed_of
 from corpus_ops.stages.outside import blocklist_of
 from corpus_ops.stages.publish.step_totals import rule_counts, step_totals
 from corpus_ops.stages.publish.tokenizer_extras import write_extras

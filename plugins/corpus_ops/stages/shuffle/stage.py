@@ -9,7 +9,7 @@ from corpus_ops.basics.compression import compression_of
 from corpus_ops.basics.digests import default_partitions
 from corpus_ops.basics.libraries import versions_of
 from corpus_ops.recipe.partition_names import partition_names
-from corpus_ops.stages.curate.reading import make_spills, seed_of, spill_of
+from corpus_ops.stages.curate.scan_jobs import make_spills, seed_of, spill_of
 from corpus_ops.stages.results import Deduplicated, Shuffled
 from corpus_ops.stages.run import Resumable, Run
 from corpus_ops.stages.shuffle.gathering import Spilled

@@ -8,7 +8,7 @@ from itertools import groupby
 from corpus_ops.basics.sizes import parse_size
 from corpus_ops.errors import InputError
 from corpus_ops.stages.basis import pin_settings
-from corpus_ops.stages.curate.reading import seed_of
+from corpus_ops.stages.curate.scan_jobs import seed_of
 from corpus_ops.stages.results import Shuffled
 from corpus_ops.stages.run import Resumable, Run
 from corpus_ops.stages.shuffle.stage import spill_source

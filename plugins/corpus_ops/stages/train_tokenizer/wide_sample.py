@@ -23,7 +23,7 @@ from corpus_ops.sources.files import Dates, SourceFile
 from corpus_ops.sources.listing import list_source
 from corpus_ops.stages.chain import build
 from corpus_ops.stages.curate.groups import plan_scans
-from corpus_ops.stages.curate.reading import make_scans
+from corpus_ops.stages.curate.scan_jobs import make_scans
 from corpus_ops.stages.curate.scan_settings import reading_of
 from corpus_ops.stages.curate.shares import SharesJob, read_shares, size_of
 from corpus_ops.stages.curate.stage import curated_drops

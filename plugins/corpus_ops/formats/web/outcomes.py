@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus_ops.formats.documents import Batch, Documents, Skipped
 from corpus_ops.formats.web import nesting, reasons
-from corpus_ops.formats.web.processes import main_texts
+from corpus_ops.formats.web.extractor_pool import main_texts
 from corpus_ops.texts import Texts
 
 Outcome = bytes | str  # a page's text, or the reason for which it has none
