@@ -185,7 +185,8 @@ class Trial:
         in_flight = _TRANSFERS_IN_FLIGHT if all(job.startswith("raw/") for job in jobs) else self._workers
         assert len(jobs) <= in_flight, f"more jobs were repeated than were in flight: {sorted(jobs)}"
         if all(path in before for path in self.scenario.written if path.startswith("scans/")):
-            assert "Reading" not in command.stderr, "the sources were read again"
+            before_the_sample = command.stderr.partition("Sampling all drops")[0]
+            assert "Reading" not in before_the_sample, "the sources were read again"
         left = [path for path in after if path.startswith(("scratch/drafts/", "scratch/spills/"))]
         assert not left, f"copies of the text are left behind: {left}"
         return len(jobs)

@@ -13,6 +13,7 @@ from corpus_ops.store import claims, layout
 
 _MOST_SCRATCH_LOSSES = 10
 _MOST_IDLE_RESTARTS = 10
+_NO_PROGRESS = "the run keeps starting over: its working files are damaged in the store, or disagree with the log"
 
 
 def build(run: Run, target: str, result: Result | None) -> Result:
@@ -28,7 +29,7 @@ def build(run: Run, target: str, result: Result | None) -> Result:
             # Each other run that outdates this one adds to the log.
             restarts[len(run.log.entries)] += 1
             if restarts[len(run.log.entries)] > _MOST_IDLE_RESTARTS:
-                raise InputError("the run finds no state of its sources that agrees with the corpus's log") from None
+                raise InputError(_NO_PROGRESS) from None
             result = outdated.result
         except ScratchLost as lost:
             # A run that publishes beside this one removes its scratch, and a power cut can tear it.

@@ -50,8 +50,9 @@ def _make_first(run: Run, shuffled: Shuffled) -> str:
     run.log.refresh()
     if (pin := run.log.pin(settings)) and not wants_retraining(run):
         return pin
-    with leases.holding(run.store, activity), sampled_corpus(run, files, shuffled.deduplicated.lookups) as sample:
-        made = learn(sample.run, sample.shuffled, is_whole_text=sample.is_whole_text)
+    with leases.holding(run.store, activity):
+        with sampled_corpus(run, files, shuffled.deduplicated.lookups) as sample:
+            made = learn(sample.run, sample.shuffled, is_whole_text=sample.is_whole_text)
         if not run.store.load(made, TokenizerManifest).provisional:  # pinned under the lease, for those that wait
             while run.log.pin(settings) is None:
                 run.log.append(Pin(run.request.tag, settings, made, run.request.run_id))
