@@ -101,7 +101,8 @@ class Harness:
     def _make_scenario(self, name):
         if name == "first":
             return Scenario(self._folder / name, (*self._run, "--date", DROPS[0]))
-        options = ("--retrain",) if name == "retraining" else ()
+        # The first tokenizer has learned from every drop, so only other settings give a new one.
+        options = ("--set", "tokenizer.vocab_size=610") if name == "retraining" else ()
         return Scenario(self._folder / name, (*self._run, *options), self._scenario("first"))
 
 
