@@ -13,7 +13,7 @@ from corpus_ops.store import claims, layout
 
 _MOST_SCRATCH_LOSSES = 10
 _MOST_IDLE_RESTARTS = 10
-_NO_PROGRESS = "the run keeps starting over: its working files are damaged in the store, or disagree with the log"
+_NO_PROGRESS = "the run keeps starting over: what it finds at its sources does not agree with the corpus's log"
 
 
 def build(run: Run, target: str, result: Result | None) -> Result:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from corpus_ops.errors import InputError, ScratchLost
+from corpus_ops.errors import InputError
 from corpus_ops.stages import outside
 from corpus_ops.stages.basis import basis_of
 from corpus_ops.stages.changes import Change, append_changes, applied, record_setup
@@ -47,11 +47,8 @@ def curated_drops(run: Run, plans: dict[str, list[ScanPlan]]) -> list[CuratedDro
 
 
 def _arrivals(run: Run, artifact: str) -> list[Change]:
-    try:
-        arrivals = run.store.read(layout.manifest(artifact), list[Change])
-    except ScratchLost:
-        arrivals = None
-    if arrivals is None:  # the run had ended, and this task was cleared
+    arrivals = run.store.read(layout.manifest(artifact), list[Change])
+    if arrivals is None:  # it was torn, or the run had ended and this task was cleared
         raise Outdated(None)
     return arrivals
 
