@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from corpus_ops.basics.names import LATEST
 from corpus_ops.basics.redaction import redact
@@ -59,18 +59,10 @@ def record_setup(run: Run) -> None:
     while True:
         before = run.log.setup
         all_addresses = (before.addresses if before else {}) | addresses
-        if (
-            before
-            and before.tag == run.request.tag
-            and (before.store, before.addresses, before.keep_days)
-            == (
-                redact(run.store.root),
-                all_addresses,
-                run.recipe.keep_days,
-            )
-        ):
+        setup = Setup(run.request.tag, redact(run.store.root), all_addresses, run.recipe.keep_days)
+        if before and structs.replace(before, time=setup.time) == setup:
             return
-        run.log.append(Setup(run.request.tag, redact(run.store.root), all_addresses, run.recipe.keep_days))
+        run.log.append(setup)
 
 
 def public_address(address: str) -> str:

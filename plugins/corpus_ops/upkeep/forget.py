@@ -1,6 +1,7 @@
 """Takes a file or a drop out of a corpus for good."""
 
 import re
+from functools import cache
 from typing import Any
 
 from corpus_ops.basics.addresses import names_file
@@ -31,7 +32,7 @@ def forget(store: Store, log: Log, target: str, drop: str | None = None) -> dict
     entry = Forgetting(target, None, contents=contents_of(files, staying)) if is_drop else forgetting_of(files, staying)
     store.prepare()
     log.append_regardless(entry)
-    holding = [snapshot for snapshot in published_snapshots(store, log) if _holds(log, snapshot, files)]
+    holding = _snapshots_holding(store, log, files)
     return {
         "corpus": log.corpus,
         "drop": entry.drop,
@@ -62,8 +63,14 @@ def _named_file(log: Log, held: list[Held], target: str) -> list[Held]:
     return matches
 
 
-def _holds(log: Log, snapshot: SnapshotManifest, files: list[Held]) -> bool:
-    listed = log.files_in(drop.file_list for drop in snapshot.drops)
+def _snapshots_holding(store: Store, log: Log, files: list[Held]) -> list[SnapshotManifest]:
+    """Snapshots share most of their lists of files, so each list is searched once."""
     addresses = {file.address for _, file in files}
     contents = {(drop, file.sha256) for drop, file in files}
-    return any(file.address in addresses or (drop, file.sha256) in contents for drop, file in listed)
+
+    @cache
+    def holds(file_list: str) -> bool:
+        listed = log.files_in([file_list])
+        return any(file.address in addresses or (drop, file.sha256) in contents for drop, file in listed)
+
+    return [each for each in published_snapshots(store, log) if any(holds(drop.file_list) for drop in each.drops)]

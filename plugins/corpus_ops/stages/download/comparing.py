@@ -46,11 +46,14 @@ def compare(
             owner = owners.setdefault((file.drop, address, settings[source.name]), source.name)
             if before:
                 result.present.add(before)
+                is_forgotten = before in forgotten
+            else:
+                is_forgotten = _is_another_form(file, forgotten_stems)
             if forgotten.has_address(file.drop, address) or address in of_forgotten_drops:
                 result.passed_over.append((redact(file.uri), "forgotten"))
             elif owner != source.name:
                 result.passed_over.append((redact(file.uri), f"source {owner} has it too"))
-            elif before in forgotten if before else _is_another_form(file, forgotten_stems):
+            elif is_forgotten:
                 result.passed_over.append((redact(file.uri), "forgotten"))
             elif before and before.file.blob in run.log.damaged:
                 result.wanted.append(Wanted(source, file, None))
